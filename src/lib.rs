@@ -1,0 +1,18 @@
+//! Finds the NVIDIA GPU kernels that a change made worse, with no GPU.
+
+pub mod analysis;
+pub mod cli;
+pub mod config;
+pub mod cubin;
+pub mod forge;
+pub mod gpu;
+pub mod input;
+pub mod model;
+pub mod pair;
+pub mod ptx;
+pub mod ptxas;
+pub mod report;
+pub mod rules;
+pub mod sources;
+pub mod spirv;
+pub mod validate;

@@ -1,0 +1,207 @@
+//! A kernel: who it is, how it is launched and what it costs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Code;
+use crate::gpu::Occupancy;
+
+/// What names a kernel. Known for every kernel, measured or not.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Identity {
+    /// The symbol as written.
+    pub symbol: Arc<str>,
+    /// The architecture that it is judged for: `--arch`, else its target, such as `sm_90a`.
+    pub arch: Arc<str>,
+    /// Its module, as shown to users.
+    pub file: Arc<str>,
+    /// The line of its definition in the PTX; 0 in a binary.
+    pub line: u32,
+}
+
+/// A measured kernel.
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    pub identity: Identity,
+    /// The oldest architecture that it is built for, whatever `--arch` says.
+    pub target: Arc<str>,
+    /// Its module's `.version`; `None` without PTX.
+    pub ptx_version: Option<Version>,
+    pub bounds: Bounds,
+    pub launch: Launch,
+    pub parameter_bytes: u64,
+    pub figures: Figures,
+    /// At `launch.block_size`; `None` for an unknown architecture.
+    pub occupancy: Option<Occupancy>,
+    /// What its PTX shows; `None` for a cubin with no PTX beside it.
+    pub code: Option<Code>,
+}
+
+/// A PTX ISA version or a toolkit release.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl Version {
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+
+    /// Reads `8.4`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (major, minor) = text.split_once('.')?;
+        Some(Self::new(major.parse().ok()?, minor.parse().ok()?))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// The launch bounds that a kernel declares.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bounds {
+    /// The product of `.maxntid`.
+    pub max_threads: Option<u32>,
+    /// The product of `.reqntid`.
+    pub required_threads: Option<u32>,
+    /// `.minnctapersm`.
+    pub min_blocks: Option<u32>,
+    /// `.maxnreg`.
+    pub max_registers: Option<u32>,
+}
+
+impl Bounds {
+    pub fn threads(&self) -> Option<u32> {
+        self.required_threads.or(self.max_threads)
+    }
+}
+
+/// How a kernel is launched, as far as we know.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Launch {
+    pub block_size: BlockSize,
+    pub dynamic_shared: DynamicShared,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BlockSize {
+    /// From the flag, the configuration, Triton's metadata or the launch bounds.
+    Known(u32),
+    #[default]
+    Assumed,
+}
+
+impl BlockSize {
+    pub fn threads(self) -> u32 {
+        match self {
+            Self::Known(threads) => threads,
+            Self::Assumed => 256,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DynamicShared {
+    #[default]
+    Unused,
+    Known(u64),
+    /// Used, but nothing gives its size: occupancy is an upper bound.
+    Unknown,
+}
+
+impl DynamicShared {
+    /// The bytes that it takes at least.
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Known(bytes) => bytes,
+            Self::Unused | Self::Unknown => 0,
+        }
+    }
+}
+
+/// What a kernel costs once assembled, callees included. `None` means not measured.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Figures {
+    pub source: RegisterSource,
+    pub registers: u32,
+    /// Static shared memory, without the driver's reserved part.
+    pub shared_bytes: u64,
+    pub stack: Option<Stack>,
+    pub spills: Option<Spills>,
+    pub barriers: Option<u32>,
+    /// Machine code; only a cubin tells.
+    pub code_bytes: Option<u64>,
+    pub notices: Vec<Notice>,
+    /// ptxas's words, when the kernel needs more than the architecture has.
+    pub refusal: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RegisterSource {
+    Ptxas,
+    Cubin,
+    /// Our estimate, which never blocks.
+    #[default]
+    Virtual,
+}
+
+impl RegisterSource {
+    pub fn is_exact(self) -> bool {
+        self != Self::Virtual
+    }
+}
+
+/// The stack frame with callees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Stack {
+    pub bytes: u64,
+    /// Recursion or `alloca` leaves the true size unknown; `bytes` is then a lower bound.
+    pub unbounded: bool,
+}
+
+/// Spill traffic, not slots: never subtract it from the frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Spills {
+    pub store_bytes: u64,
+    pub load_bytes: u64,
+}
+
+impl Spills {
+    pub fn any(self) -> bool {
+        self.store_bytes > 0 || self.load_bytes > 0
+    }
+}
+
+/// Something that ptxas said about a kernel, without names and line numbers.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Notice {
+    pub text: String,
+    pub performance_loss: bool,
+}
+
+impl Kernel {
+    /// Bytes of local memory that are not spill slots; `None` when nothing tells.
+    ///
+    /// Without ptxas these are the declared bytes, some of which it might keep in registers.
+    pub fn local_bytes(&self) -> Option<u64> {
+        let declared = self.code.as_ref().map(|code| code.local_bytes);
+        let spills = self.figures.spills.is_some_and(Spills::any);
+        match (self.figures.stack, declared) {
+            (Some(stack), Some(declared)) if spills => Some(stack.bytes.min(declared)),
+            (Some(stack), _) => Some(stack.bytes),
+            (None, declared) => declared,
+        }
+    }
+
+    /// Static and known dynamic shared memory of a block.
+    pub fn shared_bytes(&self) -> u64 {
+        let dynamic = self.launch.dynamic_shared.bytes();
+        self.figures.shared_bytes.saturating_add(dynamic)
+    }
+}
