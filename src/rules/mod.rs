@@ -1,1 +1,4 @@
 //! rules
+
+pub mod spirv;
+pub mod validation;
