@@ -1,20 +1,9 @@
-//! The architecture table and occupancy.
+//! NVIDIA's architectures: their names, their limits, and how many blocks fit on one SM.
 
-/// How many blocks of a kernel fit on one multiprocessor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Occupancy {
-    pub blocks: u32,
-    pub warps: u32,
-    pub max_warps: u32,
-    pub limiter: Limiter,
-}
+mod architecture;
+mod occupancy;
+mod target;
 
-/// The resource that admits the fewest blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Limiter {
-    Registers,
-    SharedMemory,
-    Barriers,
-    Blocks,
-    Warps,
-}
+pub use architecture::{Architecture, MAX_BLOCK_SIZE, MAX_REGISTERS};
+pub use occupancy::{Limiter, Occupancy, Usage};
+pub use target::{Target, Variant};
