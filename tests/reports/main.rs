@@ -1,0 +1,8 @@
+//! Names, pairing and every report format.
+
+#![allow(clippy::unwrap_used)]
+
+mod names;
+mod pairing;
+#[path = "../support/mod.rs"]
+mod support;
