@@ -1,0 +1,145 @@
+//! The names in scope while a body is read.
+
+use foldhash::HashMap;
+
+use super::{Declaration, Space, Value};
+
+#[derive(Default)]
+pub struct Names<'a> {
+    /// The innermost declaration of each name, as an index into `entries`.
+    single: HashMap<&'a str, u32>,
+    /// The same for the prefixes of `%r<N>`.
+    ranges: HashMap<&'a str, u32>,
+    /// One for each of the body's declarations.
+    entries: Vec<Entry<'a>>,
+    /// The entries of the open scopes.
+    visible: Vec<u32>,
+    /// Each open scope but the outermost, with the length of `visible` when it opened.
+    open: Vec<(u32, usize)>,
+    /// The parent of every scope that ever opened; scope N is at N - 1.
+    parents: Vec<u32>,
+    /// Whether a name such as `%r1` is declared singly. Otherwise one look-up finds a register.
+    has_numbered_register: bool,
+    pub register_count: u64,
+}
+
+struct Entry<'a> {
+    name: &'a str,
+    scope: u32,
+    range: Option<u64>,
+    first_register: Option<u32>,
+    shadows: Option<u32>,
+}
+
+impl<'a> Names<'a> {
+    pub fn scope(&self) -> u32 {
+        self.open.last().map_or(0, |&(scope, _)| scope)
+    }
+
+    /// A scope and those around it, innermost first.
+    pub fn outwards(&self, scope: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(scope), |&scope| {
+            Some(self.parents[scope.checked_sub(1)? as usize])
+        })
+    }
+
+    pub fn open_scope(&mut self) {
+        self.parents.push(self.scope());
+        self.open
+            .push((self.parents.len() as u32, self.visible.len()));
+    }
+
+    pub fn close_scope(&mut self) {
+        let Some((_, length)) = self.open.pop() else {
+            return;
+        };
+        for index in self.visible.drain(length..).rev() {
+            let entry = &self.entries[index as usize];
+            let table = if entry.range.is_some() {
+                &mut self.ranges
+            } else {
+                &mut self.single
+            };
+            match entry.shadows {
+                Some(outer) => table.insert(entry.name, outer),
+                None => table.remove(entry.name),
+            };
+        }
+    }
+
+    /// Call once for each of the body's declarations, in order.
+    pub fn declare(&mut self, declaration: &mut Declaration<'a>) {
+        let (name, range, scope) = (declaration.name, declaration.range, self.scope());
+        let index = self.entries.len() as u32;
+        let clash = match range {
+            Some(_) => self.ranges.get(name).copied(),
+            None => self.find(name).map(|(index, _)| index),
+        };
+        declaration.redeclares =
+            clash.is_some_and(|other| self.entries[other as usize].scope == scope);
+        let table = if range.is_some() {
+            &mut self.ranges
+        } else {
+            &mut self.single
+        };
+        let shadows = table.insert(name, index);
+        self.has_numbered_register |= range.is_none()
+            && name.starts_with('%')
+            && name.ends_with(|c: char| c.is_ascii_digit());
+        let first_register =
+            (declaration.space == Space::Reg).then_some(self.register_count as u32);
+        if first_register.is_some() {
+            self.register_count = self.register_count.saturating_add(range.unwrap_or(1));
+        }
+        self.entries.push(Entry {
+            name,
+            scope,
+            range,
+            first_register,
+            shadows,
+        });
+        self.visible.push(index);
+    }
+
+    #[inline]
+    pub fn resolve(&self, name: &str) -> Option<Value> {
+        let (declaration, number) = self.find(name)?;
+        Some(match self.entries[declaration as usize].first_register {
+            Some(first) => Value::Register {
+                id: first.wrapping_add(number),
+                declaration,
+            },
+            None => Value::Variable(declaration),
+        })
+    }
+
+    /// The innermost declaration that covers a name, and the name's number within it.
+    #[inline]
+    fn find(&self, name: &str) -> Option<(u32, u32)> {
+        let ranged = self.find_in_range(name);
+        if ranged.is_some() && !self.has_numbered_register && name.starts_with('%') {
+            return ranged;
+        }
+        ranged.max(self.single.get(name).map(|&index| (index, 0)))
+    }
+
+    #[inline]
+    fn find_in_range(&self, name: &str) -> Option<(u32, u32)> {
+        let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
+        if digits == 0 || digits > 9 {
+            return None;
+        }
+        let (prefix, digits) = name.split_at(name.len() - digits);
+        let number = digits
+            .bytes()
+            .fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
+        let mut index = *self.ranges.get(prefix)?;
+        loop {
+            let entry = &self.entries[index as usize];
+            if Some(u64::from(number)) < entry.range {
+                return Some((index, number));
+            }
+            index = entry.shadows?;
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Reads the operands of one instruction into terms.
+
+use super::lexer::{Kind, Lexer, Token, integer};
+use super::names::Names;
+use super::{Fault, Group, Term, Value};
+
+/// What the next term will carry.
+#[derive(Clone, Copy)]
+struct Pending {
+    operand: u16,
+    group: Group,
+    negated: bool,
+    minus: bool,
+    continues: bool,
+    /// Whether a value is complete, so that a separator or an operator must follow.
+    complete: bool,
+}
+
+const FIRST: Pending = Pending {
+    operand: 0,
+    group: Group::Bare,
+    negated: false,
+    minus: false,
+    continues: false,
+    complete: false,
+};
+
+/// Reads from `token` through the `;`. On a fault the lexer stands before the offending token.
+///
+/// Parentheses are lists in a call, and elsewhere only group a constant expression.
+#[inline]
+pub fn parse(
+    lexer: &mut Lexer,
+    mut token: Token,
+    is_call: bool,
+    names: &Names,
+    terms: &mut Vec<Term>,
+) -> Result<(), Fault> {
+    if token.kind == Kind::Punct(b';') {
+        return Ok(());
+    }
+    let mut next = FIRST;
+    let mut just_opened = false;
+    loop {
+        let was_just_opened = std::mem::take(&mut just_opened);
+        let mut open = |next: &mut Pending, group| {
+            (next.group, next.continues, next.complete) = (group, next.complete, false);
+            just_opened = true;
+        };
+        match (token.kind, next.group, next.complete) {
+            (Kind::Word | Kind::Number, _, false) => {
+                terms.push(term(lexer, token, next, names));
+                next = Pending {
+                    operand: next.operand,
+                    group: next.group,
+                    complete: true,
+                    ..FIRST
+                };
+            }
+            (Kind::Punct(b';'), Group::Bare | Group::Second, true) => return Ok(()),
+            (Kind::Punct(b','), Group::Bare | Group::Second, true) => {
+                next = Pending {
+                    operand: next.operand.saturating_add(1),
+                    ..FIRST
+                };
+            }
+            (Kind::Punct(b','), _, true) => next.complete = false,
+            // After a value, `[` indexes an array.
+            (Kind::Punct(b'['), Group::Bare, _) => open(&mut next, Group::Address),
+            (Kind::Punct(b'{'), Group::Bare, false) => open(&mut next, Group::Vector),
+            (Kind::Punct(b'{'), Group::Address, false) => open(&mut next, Group::Coordinates),
+            (Kind::Punct(b'('), Group::Bare, false) if is_call => open(&mut next, Group::List),
+            (Kind::Punct(b')'), Group::List, false) | (Kind::Punct(b'}'), Group::Vector, false)
+                if was_just_opened =>
+            {
+                terms.push(Term {
+                    value: Value::Empty,
+                    ..term(lexer, token, next, names)
+                });
+                (next.group, next.complete) = (Group::Bare, true);
+            }
+            (Kind::Punct(b']'), Group::Address, true)
+            | (Kind::Punct(b'}'), Group::Vector, true)
+            | (Kind::Punct(b')'), Group::List, true) => next.group = Group::Bare,
+            (Kind::Punct(b'}'), Group::Coordinates, true) => next.group = Group::Address,
+            (Kind::Punct(b'|'), Group::Bare, true) if next.operand == 0 => {
+                (next.group, next.complete) = (Group::Second, false);
+            }
+            (Kind::Punct(b'!'), _, false) => next.negated = !next.negated,
+            (Kind::Punct(b'-'), _, complete) => {
+                next.minus = !next.minus;
+                (next.continues, next.complete) = (next.continues || complete, false);
+            }
+            // Casts, and suffixes such as `.unified`.
+            (Kind::Directive | Kind::Punct(b')'), _, _) => {}
+            (Kind::Punct(operator), _, complete) if b"+*/&|^~<>=!?:([".contains(&operator) => {
+                (next.continues, next.complete) = (next.continues || complete, false);
+            }
+            // An index inside an address, as in `[array[4]]`.
+            (Kind::Punct(b']'), Group::Bare, true)
+                if terms.last().is_some_and(|last| last.continues) => {}
+            // A lone `%` is the remainder operator.
+            (Kind::Word, _, true) if lexer.text(token) == "%" => {
+                (next.continues, next.complete) = (true, false);
+            }
+            (_, _, complete) => {
+                lexer.seek(token.start);
+                let message = if complete {
+                    "expected `,` or `;`"
+                } else {
+                    "expected an operand"
+                };
+                return Err(Fault {
+                    offset: token.start,
+                    message,
+                });
+            }
+        }
+        token = lexer.next();
+    }
+}
+
+/// Reads the `!%p1` after an `@`.
+pub fn parse_guard(lexer: &mut Lexer, names: &Names) -> Result<Term, Fault> {
+    let mut token = lexer.next();
+    let negated = token.kind == Kind::Punct(b'!');
+    if negated {
+        token = lexer.next();
+    }
+    if token.kind != Kind::Word {
+        lexer.seek(token.start);
+        return Err(Fault {
+            offset: token.start,
+            message: "expected a predicate after `@`",
+        });
+    }
+    Ok(term(lexer, token, Pending { negated, ..FIRST }, names))
+}
+
+#[inline(always)]
+fn term(lexer: &Lexer, token: Token, pending: Pending, names: &Names) -> Term {
+    let text = lexer.text(token);
+    let mut selected = false;
+    let value = match token.kind {
+        Kind::Number => number(text, pending.minus),
+        _ => names.resolve(text).unwrap_or_else(|| {
+            let value = text
+                .split_once('.')
+                .and_then(|(name, _)| names.resolve(name));
+            selected = value.is_some();
+            value.unwrap_or(if text == "_" {
+                Value::Sink
+            } else {
+                Value::Unresolved
+            })
+        }),
+    };
+    Term {
+        value,
+        offset: token.start,
+        operand: pending.operand,
+        group: pending.group,
+        negated: pending.negated || (pending.minus && token.kind != Kind::Number),
+        selected,
+        continues: pending.continues,
+    }
+}
+
+fn number(text: &str, minus: bool) -> Value {
+    match text.as_bytes() {
+        [b'0', b'f' | b'F', ..] => Value::Float { bits: 32 },
+        [b'0', b'd' | b'D', ..] => Value::Float { bits: 64 },
+        _ => match integer(text) {
+            Some(value) if minus => Value::Integer((value as i64).wrapping_neg()),
+            Some(value) => Value::Integer(value as i64),
+            None if text.parse::<f64>().is_ok() => Value::Float { bits: 64 },
+            None => Value::Unresolved,
+        },
+    }
+}
