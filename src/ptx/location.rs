@@ -137,6 +137,17 @@ impl Body<'_> {
         frames.find(|frames| !frames.is_empty()).unwrap_or_default()
     }
 
+    /// The file and line of an instruction, and of the call that it was inlined at. It tells
+    /// source lines apart without a search.
+    pub fn line_key(&self, instruction: usize) -> Option<[u64; 4]> {
+        let index = self.instructions[instruction].location.checked_sub(1)?;
+        let (own, outer) = self
+            .module
+            .location(self.locations[index as usize], self.item);
+        let outer = outer.unwrap_or_default();
+        Some([own[0], own[1], outer[0], outer[1]])
+    }
+
     /// The function's own site: its first line in the PTX, and its first `.loc`.
     pub fn start(&self) -> Site {
         let item = self.module.item(self.item);

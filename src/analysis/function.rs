@@ -1,0 +1,142 @@
+//! A function with what every analysis needs, computed once: operations, blocks and registers.
+
+use std::ops::Range;
+
+use super::Flow;
+use super::operation::{Kind, Operation};
+use crate::model::TensorFamily;
+use crate::ptx::{Body, Group, Instruction, Term, Value};
+
+pub struct Function<'a> {
+    pub body: &'a Body<'a>,
+    pub flow: Flow,
+    /// The registers that instructions name, in order of appearance.
+    pub registers: Vec<Register>,
+    operations: Vec<Operation>,
+    /// From the parser's number for a register to ours plus one.
+    numbers: Vec<u32>,
+    /// What each instruction writes and then what it reads, one after another.
+    operands: Vec<u32>,
+    /// Where in `operands` each instruction's writes, and then its reads, start.
+    starts: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Register {
+    /// In 32-bit machine registers; 0 for a predicate.
+    pub size: u8,
+    /// How many instructions write it, up to 255.
+    pub writes: u8,
+    pub first_write: u32,
+    pub last_write: u32,
+}
+
+impl<'a> Function<'a> {
+    pub fn new(body: &'a Body<'a>) -> Self {
+        let operations = Operation::all(body);
+        let mut function = Self {
+            body,
+            flow: Flow::with(body, &operations),
+            registers: Vec::new(),
+            operations,
+            numbers: vec![0; body.register_count as usize],
+            operands: Vec::with_capacity(body.terms.len()),
+            starts: Vec::with_capacity(body.instructions.len() * 2 + 1),
+        };
+        function.starts.push(0);
+        for (index, instruction) in body.instructions.iter().enumerate() {
+            function.add(index, instruction);
+        }
+        function
+    }
+
+    pub fn operation(&self, instruction: usize) -> Operation {
+        self.operations[self.body.instructions[instruction].opcode as usize]
+    }
+
+    pub fn terms(&self, instruction: usize) -> &'a [Term] {
+        self.body.terms_of(&self.body.instructions[instruction])
+    }
+
+    /// The terms after its first operand.
+    pub fn inputs(&self, instruction: usize) -> &'a [Term] {
+        let terms = self.terms(instruction);
+        &terms[terms.iter().take_while(|term| term.operand == 0).count()..]
+    }
+
+    pub fn writes(&self, instruction: usize) -> &[u32] {
+        &self.operands[self.span(instruction * 2)]
+    }
+
+    /// Without its guard.
+    pub fn reads(&self, instruction: usize) -> &[u32] {
+        &self.operands[self.span(instruction * 2 + 1)]
+    }
+
+    /// The index in `registers` of the register that an operand's term names.
+    pub fn register(&self, term: &Term) -> Option<usize> {
+        match term.value {
+            Value::Register { id, .. } => Some(self.numbers[id as usize].checked_sub(1)? as usize),
+            _ => None,
+        }
+    }
+
+    fn span(&self, index: usize) -> Range<usize> {
+        self.starts[index] as usize..self.starts[index + 1] as usize
+    }
+
+    fn add(&mut self, index: usize, instruction: &Instruction) {
+        let terms = self.body.terms_of(instruction);
+        let kind = self.operation(index).kind;
+        let results = terms.iter().take_while(|term| is_result(kind, term));
+        let (results, mut read) = terms.split_at(results.count());
+        for term in results {
+            if let Some(register) = self.note(term) {
+                if register.writes == 0 {
+                    register.first_write = index as u32;
+                }
+                register.writes = register.writes.saturating_add(1);
+                register.last_write = index as u32;
+            }
+        }
+        self.starts.push(self.operands.len() as u32);
+        // It accumulates in place.
+        if kind == Kind::Tensor(TensorFamily::Wgmma) {
+            read = terms;
+        }
+        for term in read {
+            self.note(term);
+        }
+        self.starts.push(self.operands.len() as u32);
+    }
+
+    /// Adds a register to `operands`.
+    #[inline]
+    fn note(&mut self, term: &Term) -> Option<&mut Register> {
+        let Value::Register { id, declaration } = term.value else {
+            return None;
+        };
+        let number = &mut self.numbers[id as usize];
+        if *number == 0 {
+            let bits = self.body.declarations[declaration as usize].element_bits();
+            self.registers.push(Register {
+                size: if bits > 1 { bits.div_ceil(32) as u8 } else { 0 },
+                writes: 0,
+                first_write: 0,
+                last_write: 0,
+            });
+            *number = self.registers.len() as u32;
+        }
+        self.operands.push(*number - 1);
+        Some(&mut self.registers[*number as usize - 1])
+    }
+}
+
+fn is_result(kind: Kind, term: &Term) -> bool {
+    term.operand == 0
+        && match kind {
+            Kind::Effect | Kind::Branch => false,
+            Kind::Call => term.group == Group::List,
+            _ => !matches!(term.group, Group::Address | Group::Coordinates),
+        }
+}
