@@ -1,21 +1,32 @@
 //! Turns paths, archives and binaries into named modules, within limits.
+//!
+//! `walk` lists files, `scan` opens each by its content, and `merge` sees to it that a kernel
+//! which the build left in several files is counted once. PTX stays on disk until it is loaded.
 
+mod archive;
+mod binary;
+mod dump;
+mod kind;
 mod limits;
+mod merge;
+mod name;
 mod region;
+mod scan;
 mod source;
 mod text;
 mod triton;
+mod walk;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail};
 
 pub use crate::cubin::Compiled;
 pub use source::PtxSource;
 pub use text::decode;
 pub use triton::TritonLaunch;
 
-use region::Region;
+use crate::spirv;
 
 /// The GPU code found under some paths, sorted by path.
 #[derive(Debug, Default)]
@@ -32,7 +43,7 @@ pub struct Inputs {
 /// instructions. It may define further kernels, which are not this unit's.
 #[derive(Clone, Debug, Default)]
 pub struct Unit {
-    /// As shown to users. A `!` leads into an archive.
+    /// As shown to users, and shared by the units of one binary. A `!` leads into an archive.
     pub path: String,
     /// Below the given folder or archive; for a single file, its name.
     pub relative: String,
@@ -54,69 +65,83 @@ pub struct Unit {
 pub struct Shader {
     pub path: String,
     pub relative: String,
+    pub module: spirv::Module,
+}
+
+/// Whether to leave out the file or archive member with this relative path.
+pub type Skip<'a> = &'a (dyn Fn(&str) -> bool + Sync);
+
+/// Finds the GPU code in files, folders and `-`. To find none is an error.
+pub fn discover(paths: &[PathBuf], skip: Skip) -> Result<Inputs> {
+    let spool = region::Spool::default();
+    let listing = walk::list(paths, skip, &spool)?;
+    let mut found = scan::files(listing.files, skip, &spool)?;
+    triton::attach(
+        &mut found.units,
+        found.metadata.into_iter().chain(listing.metadata),
+    );
+    let mut inputs = Inputs {
+        units: merge::count_once(found.units)?,
+        shaders: found.shaders,
+        notes: [listing.notes, found.notes].concat(),
+    };
+    inputs.units.sort_by(|a, b| a.path.cmp(&b.path));
+    inputs.shaders.sort_by(|a, b| a.path.cmp(&b.path));
+    inputs.notes.sort();
+    inputs.notes.dedup();
+    if inputs.units.is_empty() && inputs.shaders.is_empty() {
+        let paths: Vec<_> = paths.iter().map(|path| name::shown(path)).collect();
+        let reason = inputs.notes.first().map_or("", String::as_str);
+        let message = format!(
+            "found no GPU code in {}: no PTX, cubin, fatbin or SPIR-V with a kernel. {reason}",
+            paths.join(", ")
+        );
+        bail!("{}", message.trim_end());
+    }
+    Ok(inputs)
 }
 
 impl Unit {
-    /// The launch that Triton recorded beside the PTX, if it did.
+    /// The launch that Triton recorded beside the module, if it did.
     pub fn triton(&self) -> Result<Option<TritonLaunch>> {
         self.triton
             .as_ref()
             .map_or(Ok(None), triton::Metadata::launch)
     }
-}
 
-/// Finds the GPU code in files, folders and `-`, but for those whose relative path is to be skipped.
-pub fn discover(paths: &[PathBuf], skip: &(dyn Fn(&str) -> bool + Sync)) -> Result<Inputs> {
-    let mut inputs = Inputs::default();
-    let spool = region::Spool::default();
-    for root in paths {
-        if root == Path::new("-") {
-            let bytes = std::io::read_to_string(std::io::stdin())?;
-            let region = spool.store(&mut bytes.as_bytes(), bytes.len() as u64)?;
-            inputs
-                .units
-                .push(unit("<stdin>".into(), "<stdin>".into(), region));
-            continue;
-        }
-        for entry in walkdir::WalkDir::new(root).sort_by_file_name() {
-            let entry = entry.with_context(|| format!("cannot read {}", root.display()))?;
-            let path = entry.path();
-            let is_ptx = path
-                .extension()
-                .is_some_and(|e| e.eq_ignore_ascii_case("ptx"));
-            if path.is_dir() || !(is_ptx || entry.depth() == 0) {
-                continue;
-            }
-            let relative = match entry.depth() {
-                0 => entry.file_name().to_string_lossy(),
-                _ => path.strip_prefix(root)?.to_string_lossy(),
-            };
-            if skip(&relative) {
-                continue;
-            }
-            let mut unit = unit(
-                path.display().to_string(),
-                relative.into(),
-                Region::file(path)?,
-            );
-            let json = path.with_extension("json");
-            unit.triton = Region::file(&json).ok().map(|region| triton::Metadata {
-                path: json.display().to_string(),
-                region,
-            });
-            inputs.units.push(unit);
+    fn named(name: &name::Name) -> Self {
+        Self {
+            path: name.path.clone(),
+            relative: name.relative.clone(),
+            ..Self::default()
         }
     }
-    ensure!(!inputs.units.is_empty(), "found no GPU code");
-    Ok(inputs)
-}
 
-fn unit(path: String, relative: String, region: Region) -> Unit {
-    Unit {
-        size: region.len(),
-        ptx: Some(PtxSource::file(&path, region)),
-        path,
-        relative,
-        ..Unit::default()
+    fn with_ptx(self, ptx: PtxSource) -> Self {
+        Self {
+            size: ptx.len(),
+            ptx: Some(ptx),
+            ..self
+        }
+    }
+
+    fn with_options(mut self, options: &str) -> Self {
+        self.ptxas_args = options.split_whitespace().map(str::to_owned).collect();
+        self.relocatable |= self
+            .ptxas_args
+            .iter()
+            .any(|arg| arg == "--compile-only" || arg == "-c");
+        self
+    }
+
+    /// Takes over the PTX of `lender`, from which this unit's cubin was made.
+    fn with_ptx_of(self, lender: &Self) -> Self {
+        Self {
+            size: lender.size,
+            ptx: lender.ptx.clone(),
+            ptxas_args: lender.ptxas_args.clone(),
+            relocatable: self.relocatable || lender.relocatable,
+            ..self
+        }
     }
 }

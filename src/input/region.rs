@@ -1,7 +1,7 @@
 //! Stretches of bytes on disk, so that a large binary is never held in memory whole.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, ensure};
 
 use super::limits;
+
+const BUFFER_BYTES: usize = 1 << 17;
 
 /// A file, or a part of one. It holds no file open, as there may be very many.
 #[derive(Clone, Debug)]
@@ -50,12 +52,30 @@ impl Region {
         })
     }
 
-    /// All of it, if it is no larger than a module may be.
-    pub fn read(&self) -> Result<Vec<u8>> {
-        limits::MODULE.check(self.len)?;
-        let mut bytes = vec![0; usize::try_from(self.len)?];
+    pub fn stream(&self) -> io::Result<BufReader<Reader>> {
+        Ok(BufReader::with_capacity(BUFFER_BYTES, self.open()?))
+    }
+
+    /// `None` if it does not lie within this region.
+    pub fn part(&self, offset: u64, len: u64) -> Option<Self> {
+        (offset.checked_add(len)? <= self.len).then(|| Self {
+            store: self.store.clone(),
+            start: self.start + offset,
+            len,
+        })
+    }
+
+    /// Its first bytes, `most` at most.
+    pub fn head(&self, most: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; usize::try_from(self.len.min(most)).map_err(io::Error::other)?];
         self.open()?.read_exact(&mut bytes)?;
         Ok(bytes)
+    }
+
+    /// All of it, if it is no larger than a module may be.
+    pub fn read(&self) -> Result<Vec<u8>> {
+        limits::module(self.len)?;
+        Ok(self.head(self.len)?)
     }
 }
 
@@ -121,7 +141,7 @@ impl Spool {
     pub fn store(&self, stream: &mut dyn Read, len: u64) -> Result<Region> {
         let start = self.end.fetch_add(len, Ordering::Relaxed);
         let handle = self.handle().context("cannot create a temporary file")?;
-        let mut buffer = vec![0; len.clamp(1, 1 << 18) as usize];
+        let mut buffer = vec![0; len.clamp(1, BUFFER_BYTES as u64) as usize];
         let mut written = 0;
         // Reading to the very end is what makes an archive verify its checksum.
         while let count @ 1.. = stream.read(&mut buffer)? {

@@ -22,8 +22,9 @@ pub fn ptx(bytes: Vec<u8>) -> Result<String> {
     }
     match first_statement(&text) {
         Some(start) if !start.starts_with('.') => bail!("{}", what_else(&text, start)),
+        Some(_) => Ok(text),
         None if end == 0 => bail!("the file is empty"),
-        _ => Ok(text),
+        None => bail!("the file holds only comments; it may be cut off"),
     }
 }
 
@@ -61,36 +62,44 @@ fn first_statement(mut text: &str) -> Option<&str> {
     }
 }
 
+/// Names what stands in for a file that was never written, fetched or downloaded.
+pub fn placeholder(text: &str) -> Option<&'static str> {
+    let text = text.trim_start();
+    if text.is_empty() {
+        Some("the file is empty")
+    } else if text.starts_with("version https://git-lfs") {
+        Some("this is a Git LFS pointer; fetch the file with `git lfs pull`")
+    } else if text.starts_with('<') {
+        Some("this is an HTML or XML page; a download may have failed")
+    } else if text.starts_with("{\"") || text.starts_with("{\n") {
+        Some("this is JSON; a download may have failed")
+    } else {
+        None
+    }
+}
+
 /// Names what `text` is, given that its first statement, at `start`, is no directive.
+///
+/// It quotes nothing: a link in an artifact could lead to a file with secrets.
 fn what_else(text: &str, start: &str) -> String {
     let head = &text.as_bytes()[..text.len().min(64)];
-    let cause = if head
-        .chunks(2)
-        .all(|pair| pair.iter().filter(|&&byte| byte == 0).count() == 1)
-    {
+    let is_half_zero = |pair: &[u8; 2]| (pair[0] == 0) != (pair[1] == 0);
+    let cause = if head.contains(&0) && head.as_chunks().0.iter().all(is_half_zero) {
         "this looks like UTF-16 without a byte-order mark; save it as UTF-8"
     } else if head.contains(&0) {
         "this is binary data, not PTX"
-    } else if start.starts_with("version https://git-lfs") {
-        "this is a Git LFS pointer, not PTX; fetch the file with `git lfs pull`"
-    } else if start.starts_with('<') {
-        "this is an HTML or XML page, not PTX; a download may have failed"
-    } else if start.starts_with('{') {
-        "this is JSON, not PTX; a download may have failed"
+    } else if let Some(cause) = placeholder(start) {
+        cause
     } else if ["__global__", "__device__", "#include"]
         .iter()
         .any(|word| start.contains(word))
     {
         "this is CUDA source, not PTX; compile it with `nvcc -ptx`"
+    } else if start.starts_with("ptxas ") {
+        "this is a log of ptxas, not PTX; pass it with `--ptxas-report`"
     } else {
         let line = text[..text.len() - start.len()].matches('\n').count() + 1;
-        let found: String = start
-            .lines()
-            .take(1)
-            .flat_map(str::chars)
-            .take(40)
-            .collect();
-        return format!("this is not PTX: line {line} has {found:?} where `.version` should be");
+        return format!("this is not PTX: line {line} should be a `.version` directive");
     };
     cause.to_owned()
 }

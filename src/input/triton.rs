@@ -1,10 +1,16 @@
 //! The `.json` that Triton writes beside a kernel, which alone tells its shared memory.
 
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 use serde_json::Value;
 
+use super::Unit;
+use super::name::without_extension;
 use super::region::Region;
 use super::text::decode;
+
+/// Triton's files take about a kilobyte; one above this is another tool's.
+pub const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TritonLaunch {
@@ -18,6 +24,17 @@ pub struct TritonLaunch {
 pub struct Metadata {
     pub path: String,
     pub region: Region,
+}
+
+/// Gives each unit the file that has its name.
+pub fn attach(units: &mut [Unit], files: impl Iterator<Item = Metadata>) {
+    let small = files.filter(|file| file.region.len() <= MAX_BYTES);
+    let by_name: HashMap<_, _> = small
+        .map(|file| (without_extension(&file.path).to_owned(), file))
+        .collect();
+    for unit in units {
+        unit.triton = by_name.get(without_extension(&unit.path)).cloned();
+    }
 }
 
 impl Metadata {
