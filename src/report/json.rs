@@ -237,7 +237,9 @@ fn diffs(report: &Report) -> Vec<Diff<'_>> {
             ..diff
         }
     };
-    diffs.into_iter().map(finish).collect()
+    let mut diffs: Vec<_> = diffs.into_iter().map(finish).collect();
+    diffs.sort_by_key(|diff| diff.current.is_none());
+    diffs
 }
 
 impl<'a> Compared<'a> {

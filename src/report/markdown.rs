@@ -134,7 +134,7 @@ impl<'a> Comment<'a> {
         let sign = match self.report.verdict {
             Verdict::Blocked => "❌",
             Verdict::NoBaseline => "ℹ️",
-            _ if self.report.regressions() > 0 => "⚠️",
+            _ if summary::passes_despite_errors(self.report) => "⚠️",
             Verdict::Accepted => "☑️",
             Verdict::Passed => "✅",
         };
@@ -442,7 +442,7 @@ fn what(findings: &[&Finding]) -> String {
         let message = prose(&rows::message(finding));
         match &finding.accepted {
             Some(reason) => format!("{message}<br>**Reason:** {}", prose(reason)),
-            None if Standing::of(finding).is_blocking() => format!("<b>{message}</b>"),
+            None if Standing::of(finding).is_blocking() => format!("**{message}**"),
             None => message,
         }
     };

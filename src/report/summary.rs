@@ -78,6 +78,15 @@ fn without_regressions(report: &Report, kernels: &str) -> String {
     parts.join(", ")
 }
 
+/// Whether only the choice of what to deny keeps the run from failing.
+pub fn passes_despite_errors(report: &Report) -> bool {
+    let is_serious = |finding: &Finding| finding.regression || finding.severity == Severity::Error;
+    let open = findings(report, |finding| {
+        is_serious(finding) && finding.accepted.is_none()
+    });
+    report.verdict != Verdict::Blocked && open > 0
+}
+
 /// Whether a reviewer would want a comment at all.
 pub fn has_news(report: &Report) -> bool {
     let is_news = |entry: &Entry| {

@@ -243,7 +243,7 @@ impl Page<'_> {
         }
         let color = match report.verdict {
             Verdict::Blocked => AnsiColor::Red,
-            Verdict::Passed if report.regressions() == 0 => AnsiColor::Green,
+            Verdict::Passed if !summary::passes_despite_errors(report) => AnsiColor::Green,
             _ => AnsiColor::Yellow,
         };
         self.line(color, report.verdict.name(), &summary::headline(report));

@@ -83,7 +83,7 @@ fn every_kernel_of_the_corpus_is_demangled() {
 }
 
 proptest! {
-    #![proptest_config(crate::pairing::seeded())]
+    #![proptest_config(crate::sample::seeded())]
 
     #[test]
     fn any_symbol_has_a_name(

@@ -3,16 +3,9 @@
 use std::time::Instant;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use ptxlint::pair::{Candidate, Pairing, pair};
 
-pub fn seeded() -> ProptestConfig {
-    ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
+use crate::sample::seeded;
 
 /// Reads `symbol code [sm_NN] [lib...] [file]`. Kernels with one `code` have one digest.
 fn candidate(text: &str) -> Candidate<'_> {
