@@ -51,7 +51,7 @@ pub fn markdown_text(text: &str) -> String {
         };
         for piece in part.split_inclusive(' ') {
             let word = piece.trim_end_matches([' ', ',', '.', ';', ':']);
-            let opens_block = markdown.is_empty() && word.starts_with(['-', '+', '=']);
+            let opens_block = markdown.is_empty() && is_block_marker(piece.trim_end());
             let prose = if is_prose(word) && !opens_block {
                 piece
             } else {
@@ -64,7 +64,13 @@ pub fn markdown_text(text: &str) -> String {
             }
         }
     }
-    markdown + &code(&pending)
+    (markdown + &code(&pending)).trim().to_owned()
+}
+
+/// What would start a list, a rule or a heading's underline.
+fn is_block_marker(word: &str) -> bool {
+    let after_digits = word.trim_start_matches(|c: char| c.is_ascii_digit());
+    word.starts_with(['-', '+', '=']) || matches!(after_digits, "." | ")")
 }
 
 fn is_prose(word: &str) -> bool {
@@ -82,7 +88,7 @@ fn is_prose(word: &str) -> bool {
         }
     });
     let lower = word.to_ascii_lowercase();
-    harmless && !lower.contains("www.") && !lower.contains("gh-")
+    harmless && !lower.contains("www") && !lower.contains("gh-")
 }
 
 /// A code span that also holds in a table's cell.
@@ -91,7 +97,7 @@ pub fn code(text: &str) -> String {
     let text = plain_text(text).replace('`', "ˋ").replace('|', "¦");
     // Bots that search the raw comment must find neither a hidden marker nor a mention.
     let text = text.replace("<!", "<\u{200b}!").replace('@', "@\u{200b}");
-    match text.trim().trim_end_matches('\\') {
+    match text.trim() {
         "" => String::new(),
         text => format!("`{text}`"),
     }

@@ -1,6 +1,5 @@
 //! One file a format, each rendering the same [`Report`]. Nothing here judges, reads or writes.
 
-mod accept;
 mod alerts;
 mod code_quality;
 mod escape;

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::escape::{is_invisible_control, with_unicode_escapes};
-use super::rows::{Row, fold};
 use crate::model::{Finding, Unit};
 use crate::pair::Name;
+use crate::report::escape::{is_invisible_control, with_unicode_escapes};
+use crate::report::rows::{Row, fold};
 
 /// Up to this many instances of a template are named one by one; more share a glob.
 const MOST_NAMED: usize = 2;

@@ -1,0 +1,127 @@
+//! The comment's tables: a row for each template, and only the columns that say something.
+
+use std::fmt::Write;
+
+use super::{Comment, MESSAGES_IN_CELL, NAME_WIDTH, kernels, prose};
+use crate::model::Finding;
+use crate::report::escape::{clip, code};
+use crate::report::figures::{self, OCCUPANCY, REGISTERS};
+use crate::report::labels;
+use crate::report::rows::{self, Item, Row, Standing};
+use crate::report::summary::counted;
+
+impl<'a> Comment<'a> {
+    pub(super) fn folded_table(&mut self, title: &str, heading: &str, rows: &'a [Row]) {
+        if !rows.is_empty() {
+            self.folded(title, |comment| comment.table(heading, rows));
+        }
+    }
+
+    pub(super) fn table(&mut self, heading: &str, rows: &'a [Row]) {
+        self.table_of(heading, rows, |item| what(&item.findings));
+    }
+
+    pub(super) fn table_of(
+        &mut self,
+        heading: &str,
+        rows: &'a [Row],
+        describe: impl Fn(&Item) -> String,
+    ) {
+        let (shown, left_out) = rows.split_at(rows.len().min(self.limit));
+        let headings = [
+            "Kernel",
+            "GPU",
+            heading,
+            REGISTERS.heading,
+            OCCUPANCY.heading,
+            "Where",
+        ];
+        let cells = |row: &Row| {
+            let worst = row.worst();
+            // A figure broken over two lines is hard to read.
+            let figure = |column| figures::cell(worst.entry, column).replace(' ', "&nbsp;");
+            let what = describe(worst);
+            [
+                self.kernel(row),
+                gpus(row),
+                what,
+                figure(REGISTERS),
+                figure(OCCUPANCY),
+                self.place(worst),
+            ]
+        };
+        let lines: Vec<_> = shown.iter().map(cells).collect();
+        let is_used = |column: &usize| lines.iter().any(|cells| !cells[*column].is_empty());
+        let columns: Vec<_> = (0..headings.len()).filter(is_used).collect();
+        if !lines.is_empty() {
+            let top = [
+                headings.map(String::from),
+                headings.map(|_| "---".to_owned()),
+            ];
+            for cells in top.iter().chain(&lines) {
+                let used: Vec<_> = columns.iter().map(|&column| &*cells[column]).collect();
+                _ = writeln!(self.out, "| {} |", used.join(" | "));
+            }
+            self.out.push('\n');
+        }
+        if !left_out.is_empty() {
+            let count = counted(kernels(left_out), "more kernel");
+            _ = writeln!(
+                self.out,
+                "Left out for space: {count}. The JSON and HTML reports list all.\n"
+            );
+        }
+        self.tabled
+            .extend(shown.iter().map(|row| row.worst().entry));
+    }
+
+    fn kernel(&self, row: &Row) -> String {
+        let Item { entry, name, .. } = row.worst();
+        let label = self.labels.of(entry, name);
+        let label = clip(&label, 2 * NAME_WIDTH);
+        let label = if entry.identity.file.is_empty() {
+            label.into_owned()
+        } else {
+            code(&label)
+        };
+        match row.others() {
+            Some(others) => format!("{label} {others}"),
+            None => label,
+        }
+    }
+
+    fn place(&self, item: &Item) -> String {
+        let Some(place) = item.place() else {
+            return String::new();
+        };
+        let file = labels::file_name(&place.path);
+        let text = code(&rows::located(&clip(file, NAME_WIDTH), place.line));
+        match self.context.link(place) {
+            Some(url) => format!("[{text}]({url})"),
+            None => text,
+        }
+    }
+}
+
+fn gpus(row: &Row) -> String {
+    match row.architectures().as_slice() {
+        all @ [first, _, _, .., last] => prose(&format!("{} from {first} to {last}", all.len())),
+        few => prose(&few.join(", ")),
+    }
+}
+
+fn what(findings: &[&Finding]) -> String {
+    let line = |finding: &&Finding| {
+        let message = prose(&rows::message(finding));
+        match &finding.accepted {
+            Some(reason) => format!("{message}<br>**Reason:** {}", prose(reason)),
+            None if Standing::of(finding).is_blocking() => format!("**{message}**"),
+            None => message,
+        }
+    };
+    let mut lines: Vec<_> = findings.iter().take(MESSAGES_IN_CELL).map(line).collect();
+    if let more @ 1.. = findings.len() - lines.len() {
+        lines.push(format!("and {more} more"));
+    }
+    lines.join("<br>")
+}
