@@ -1,5 +1,7 @@
 //! The ELF structure of a cubin: its functions, and which sections describe each.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use object::LittleEndian as LE;
@@ -9,6 +11,7 @@ use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use super::attributes::{Attribute, Attributes};
 use super::word_pairs;
 use crate::model::Version;
+use crate::ptx::MAX_NAME_BYTES;
 
 type Header = FileHeader64<LE>;
 
@@ -41,9 +44,17 @@ pub struct Function<'a> {
     /// Where the old ABI keeps the number of barriers.
     pub flagged_barriers: u32,
     pub callees: Vec<usize>,
+    /// Where each callee within `code` starts, and whether it is one of ptxas's own.
+    subroutines: BTreeMap<u64, bool>,
 }
 
 impl Function<'_> {
+    /// Whether this is in a routine that ptxas supplies, such as FP64 division.
+    pub fn is_builtin(&self, offset: u32) -> bool {
+        let nearest = self.subroutines.range(..=u64::from(offset)).next_back();
+        nearest.is_some_and(|(_, &is_builtin)| is_builtin)
+    }
+
     pub fn toolkit(&self) -> Option<Version> {
         let release = self.attributes.value(Attribute::Toolkit)?;
         Some(Version::new(release / 10, release % 10))
@@ -57,6 +68,8 @@ impl<'a> Cubin<'a> {
             header.e_machine(LE) == elf::EM_CUDA,
             "it is not code for an NVIDIA GPU"
         );
+        // They come last, so they show whether the file is whole.
+        header.program_headers(LE, bytes)?;
         let mut reader = Reader {
             bytes,
             sections: header.sections(header.endian()?, bytes)?,
@@ -104,17 +117,27 @@ impl<'a> Reader<'a> {
         let symbols = self.sections.symbols(LE, self.bytes, elf::SHT_SYMTAB)?;
         ensure!(!symbols.is_empty(), "it has no symbol table");
         for (index, symbol) in symbols.enumerate() {
-            if symbol.st_type() != elf::STT_FUNC || symbol.st_value(LE) != 0 {
+            if symbol.st_type() != elf::STT_FUNC {
                 continue;
             }
             let Some(home) = symbols.symbol_section(LE, symbol, index)? else {
                 continue;
             };
             let function = self.function_in(home)?;
+            let name = self.visit(symbols.symbol_name(LE, symbol)?)?;
+            if let offset @ 1.. = symbol.st_value(LE) {
+                let is_builtin = name.starts_with(b"$__internal_");
+                self.cubin.functions[function]
+                    .subroutines
+                    .insert(offset, is_builtin);
+                continue;
+            }
             self.by_symbol.insert(u32::try_from(index.0)?, function);
             if symbol.st_other().0 & KERNEL != 0 {
-                let name = self.visit(symbols.symbol_name(LE, symbol)?)?;
-                ensure!(!name.is_empty(), "a kernel has no name");
+                ensure!(
+                    (1..=MAX_NAME_BYTES).contains(&name.len()),
+                    "a kernel's name is empty or over the limit of {MAX_NAME_BYTES} bytes"
+                );
                 self.cubin.kernels.push((name, function));
             }
         }

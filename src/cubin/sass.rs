@@ -59,6 +59,10 @@ impl Encoding {
             if kind != SPILL {
                 return None;
             }
+            // ptxas leaves these out of its log, and a kernel must measure the same either way.
+            if function.is_builtin(offset) {
+                continue;
+            }
             let instruction = self.instruction(function.code, offset as usize)?;
             let bytes =
                 [1, 1, 2, 2, 4, 8, 16].get((instruction >> self.width_shift) as usize & 7)?;

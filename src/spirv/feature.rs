@@ -13,13 +13,8 @@ use crate::model::Version;
 pub const NON_SEMANTIC_INFO: &str = "SPV_KHR_non_semantic_info";
 pub const AMD_HALF_FLOAT: &str = "SPV_AMD_gpu_shader_half_float";
 pub const AMD_INT16: &str = "SPV_AMD_gpu_shader_int16";
-/// Sets of instructions that are imported by the name of their extension.
-pub const AMD_SETS: [&str; 4] = [
-    "SPV_AMD_gcn_shader",
-    "SPV_AMD_shader_ballot",
-    "SPV_AMD_shader_explicit_vertex_parameter",
-    "SPV_AMD_shader_trinary_minmax",
-];
+/// Extensions that only add a set of instructions, which has a grammar of its own.
+const AMD_SETS: [&str; 2] = ["SPV_AMD_gcn_shader", "SPV_AMD_shader_trinary_minmax"];
 
 /// Something that a device must support.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

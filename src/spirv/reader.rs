@@ -27,7 +27,8 @@ struct Node {
     needs: Needs,
     instructions: u64,
     is_workgroup_variable: bool,
-    is_buffer_block: bool,
+    /// `Block` or `BufferBlock`, also through arrays and pointers.
+    block: Option<Decoration>,
     size: Option<Size>,
 }
 
@@ -124,13 +125,13 @@ impl Reader {
                 Some(Decoration::BuiltIn) if word(2) == BuiltIn::WorkgroupSize as u32 => {
                     self.size_constant = Some(word(0))
                 }
-                Some(Decoration::BufferBlock) => self.node(word(0)).is_buffer_block = true,
+                block @ Some(Decoration::Block | Decoration::BufferBlock) => {
+                    self.node(word(0)).block = block
+                }
                 _ => {}
             },
-            Op::TypeArray | Op::TypeRuntimeArray => {
-                self.node(word(0)).is_buffer_block = self.is_buffer_block(word(1))
-            }
-            Op::TypePointer => self.node(word(0)).is_buffer_block = self.is_buffer_block(word(2)),
+            Op::TypeArray | Op::TypeRuntimeArray => self.node(word(0)).block = self.block(word(1)),
+            Op::TypePointer => self.node(word(0)).block = self.block(word(2)),
             Op::Variable if word(2) == StorageClass::Workgroup as u32 => {
                 self.node(word(1)).is_workgroup_variable = true
             }
@@ -173,9 +174,7 @@ impl Reader {
             declared: &self.module.declared,
             types: &self.types,
             set,
-            is_buffer_block: instruction
-                .result_type
-                .is_some_and(|id| self.is_buffer_block(id)),
+            block: instruction.result_type.and_then(|id| self.block(id)),
             found: Vec::new(),
         };
         let needs = needs.collect();
@@ -207,8 +206,8 @@ impl Reader {
         self.nodes.entry(id).or_default()
     }
 
-    fn is_buffer_block(&self, id: u32) -> bool {
-        self.nodes.get(&id).is_some_and(|node| node.is_buffer_block)
+    fn block(&self, id: u32) -> Option<Decoration> {
+        self.nodes.get(&id)?.block
     }
 
     pub fn finish(mut self) -> Result<Module> {

@@ -25,6 +25,9 @@ pub struct Type {
 pub enum Shape {
     Int(u32),
     Float(u32),
+    /// A float that is not IEEE 754, by its encoding.
+    Encoded(u32),
+    RuntimeArray,
     /// Of this many components of this type.
     Vector(u32, u32),
     Pointer {
@@ -123,7 +126,7 @@ impl Types {
             Op::TypeBool => scalar(Shape::Other, 32),
             Op::TypeInt => scalar(Shape::Int(word(1)), word(1)),
             Op::TypeFloat if instruction.words.len() == 2 => scalar(Shape::Float(word(1)), word(1)),
-            Op::TypeFloat => scalar(Shape::Other, word(1)),
+            Op::TypeFloat => scalar(Shape::Encoded(word(2)), word(1)),
             Op::TypeVector => Type {
                 shape: Shape::Vector(word(2), word(1)),
                 layout: element.layout.and_then(|layout| layout.vector(word(2))),
@@ -131,10 +134,13 @@ impl Types {
             },
             Op::TypeMatrix => repeated(Some(word(2))),
             Op::TypeArray => repeated(self.constant(word(2))),
-            Op::TypeRuntimeArray
-            | Op::TypeCooperativeMatrixKHR
-            | Op::TypeCooperativeMatrixNV
-            | Op::TypeVectorIdEXT => repeated(None),
+            Op::TypeRuntimeArray => Type {
+                shape: Shape::RuntimeArray,
+                ..repeated(None)
+            },
+            Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV | Op::TypeVectorIdEXT => {
+                repeated(None)
+            }
             Op::TypeStruct => instruction.words[1..]
                 .iter()
                 .map(|&id| self.get(id))
