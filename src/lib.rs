@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod cli;
 pub mod config;
 pub mod cubin;
+pub mod files;
 pub mod forge;
 pub mod gpu;
 pub mod input;
