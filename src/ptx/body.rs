@@ -25,6 +25,8 @@ pub struct Body<'a> {
     /// A statement with a syntax error is left out of `instructions`.
     pub faults: Vec<Fault>,
     pub unknown_directives: Vec<&'a str>,
+    /// The first word of each `.pragma` string, and where it stands.
+    pub pragmas: Vec<(&'a str, u32)>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +82,13 @@ pub enum Value {
     Unresolved,
     /// Stands for the nothing in `()` or `{}`.
     Empty,
+}
+
+impl Value {
+    /// Whether it is a register or variable of the function.
+    pub(super) fn is_declared(self) -> bool {
+        matches!(self, Self::Register { .. } | Self::Variable(_))
+    }
 }
 
 /// The brackets around a term.

@@ -8,7 +8,7 @@ use super::lexer::{Kind, Lexer, Token};
 use super::names::Names;
 use super::{
     Body, Error, Fault, Instruction, ItemId, Label, LabelKind, MAX_REGISTERS, Module, Signature,
-    Space, Value, declaration, operands,
+    Space, Term, Value, declaration, operands,
 };
 
 impl Module {
@@ -35,6 +35,7 @@ impl Module {
             labels: Vec::new(),
             locations: Vec::new(),
             unknown_directives: Vec::new(),
+            pragmas: Vec::new(),
         };
         let mut parser = Parser {
             lexer: self.lexer(inside),
@@ -43,6 +44,7 @@ impl Module {
             opcodes: HashMap::default(),
             labels: HashMap::default(),
             unresolved: Vec::new(),
+            numbered_targets: Vec::new(),
         };
         parser.declare_from(0);
         parser.statements();
@@ -67,6 +69,8 @@ struct Parser<'a> {
     labels: HashMap<(u32, &'a str), u32>,
     /// Terms that may name a later label or an item of the module, each with its scope.
     unresolved: Vec<(usize, u32)>,
+    /// Each `name<N>` in a list of targets: the list's label, the name, N and the scope.
+    numbered_targets: Vec<(usize, Term, u64, u32)>,
 }
 
 impl<'a> Parser<'a> {
@@ -86,7 +90,6 @@ impl<'a> Parser<'a> {
                     self.names.close_scope();
                     continue;
                 }
-                Kind::Punct(b';') => continue,
                 _ => Err(Fault {
                     offset: token.start,
                     message: "expected a statement",
@@ -170,6 +173,7 @@ impl<'a> Parser<'a> {
             ".callprototype" => {
                 let signature = Signature::parse(&mut self.lexer);
                 signature.fault.clone().map_or(Ok(()), Err)?;
+                declaration::expect(&mut self.lexer, b';', "expected `;` after a prototype")?;
                 LabelKind::Prototype(Box::new(signature))
             }
             _ => LabelKind::Code(self.body.instructions.len() as u32),
@@ -179,7 +183,8 @@ impl<'a> Parser<'a> {
         let redeclares = self
             .labels
             .insert((self.names.scope(), name), index)
-            .is_some();
+            .is_some()
+            || self.names.is_in_this_scope(name);
         self.body.labels.push(Label {
             name,
             offset: word.start,
@@ -191,19 +196,39 @@ impl<'a> Parser<'a> {
 
     fn targets(&mut self) -> Result<std::ops::Range<usize>, Fault> {
         self.lexer.take(Kind::Directive);
-        let (start, first) = (self.body.terms.len(), self.lexer.next());
-        operands::parse(
-            &mut self.lexer,
-            first,
-            false,
-            &self.names,
-            &mut self.body.terms,
-        )?;
-        Ok(start..self.body.terms.len())
+        let start = self.body.terms.len();
+        loop {
+            let term = operands::parse_name(&mut self.lexer, &self.names)?;
+            if self.lexer.eat(b'<') {
+                let count = self.lexer.take_integer().unwrap_or(0);
+                declaration::expect(&mut self.lexer, b'>', "expected `>`")?;
+                self.numbered_targets.push((
+                    self.body.labels.len(),
+                    term,
+                    count,
+                    self.names.scope(),
+                ));
+            } else {
+                self.body.terms.push(term);
+            }
+            if !self.lexer.eat(b',') {
+                declaration::expect(&mut self.lexer, b';', "expected `,` or `;`")?;
+                return Ok(start..self.body.terms.len());
+            }
+        }
     }
 
     fn directive(&mut self, token: Token) -> Result<(), Fault> {
         let text = self.lexer.text(token);
+        if text == ".pragma" {
+            return self.pragma();
+        }
+        // ptxas lets a body declare a function, which no compiler does.
+        if text == ".func" || self.lexer.text(self.lexer.peek()) == ".func" {
+            self.body.unknown_directives.push(".func");
+            self.recover(token);
+            return Ok(());
+        }
         if Space::named(text).is_some()
             || matches!(text, ".extern" | ".visible" | ".weak" | ".align")
         {
@@ -213,18 +238,30 @@ impl<'a> Parser<'a> {
             self.declare_from(first);
             return result;
         }
-        if !matches!(text, ".pragma" | ".file") {
+        if text != ".file" {
             self.body.unknown_directives.push(text);
         }
         // Not every directive has a semicolon, so the end of the line also ends one.
         loop {
             let next = self.lexer.peek();
-            let continues = text == ".pragma" || !self.lexer.line_ends_before(next);
+            let continues = !self.lexer.line_ends_before(next);
             if !continues || matches!(next.kind, Kind::End | Kind::Punct(b'{' | b'}' | b';')) {
+                self.lexer.eat(b';');
                 return Ok(());
             }
             self.lexer.next();
         }
+    }
+
+    fn pragma(&mut self) -> Result<(), Fault> {
+        while let Some(string) = self.lexer.take(Kind::String) {
+            let mut words = self.lexer.text(string).trim_matches('"').split(' ');
+            self.body
+                .pragmas
+                .extend(words.next().map(|word| (word, string.start)));
+            self.lexer.eat(b',');
+        }
+        declaration::expect(&mut self.lexer, b';', "expected `;` after a pragma")
     }
 
     fn declare_from(&mut self, first: usize) {
@@ -258,21 +295,46 @@ impl<'a> Parser<'a> {
         }
     }
 
+    fn find_label(&self, name: &str, scope: u32) -> Option<Value> {
+        let mut scopes = self.names.outwards(scope);
+        scopes
+            .find_map(|scope| self.labels.get(&(scope, name)).copied())
+            .map(Value::Label)
+    }
+
+    /// Adds `name0`, `name1` and so on to a list, which moves to the end of the terms for that.
+    fn add_numbered_targets(&mut self) {
+        for (list, term, count, scope) in std::mem::take(&mut self.numbered_targets) {
+            let prefix = self.body.spelling(&term);
+            let labels =
+                (0..count).map_while(|number| self.find_label(&format!("{prefix}{number}"), scope));
+            let added: Vec<_> = labels.map(|value| Term { value, ..term }).collect();
+            let terms = &mut self.body.terms;
+            if let Some(LabelKind::BranchTargets(range)) =
+                self.body.labels.get_mut(list).map(|label| &mut label.kind)
+            {
+                let length = range.len() + added.len();
+                if range.end != terms.len() {
+                    terms.extend_from_within(range.clone());
+                }
+                terms.extend(added);
+                *range = terms.len() - length..terms.len();
+            }
+        }
+    }
+
     fn finish(mut self) -> Body<'a> {
         let module = self.body.module;
-        for (index, scope) in self.unresolved {
+        for (index, scope) in std::mem::take(&mut self.unresolved) {
             let spelling = self.body.spelling(&self.body.terms[index]);
             let name = spelling.split('.').next().unwrap_or(spelling);
-            let label = self
-                .names
-                .outwards(scope)
-                .find_map(|scope| self.labels.get(&(scope, name)));
-            let value = label.copied().map(Value::Label);
+            let value = self.find_label(name, scope);
             if let Some(value) = value.or_else(|| module.find(name).map(Value::Global)) {
                 let term = &mut self.body.terms[index];
                 (term.value, term.selected) = (value, name != spelling);
             }
         }
+        self.add_numbered_targets();
         self.body.register_count = self.names.register_count as u32;
         self.body
     }

@@ -38,6 +38,9 @@ pub struct Declaration<'a> {
     pub vector: u8,
     /// The variable's own alignment, not that of what a `.ptr` points to.
     pub align: Option<u64>,
+    /// Whether it has `.ptr`, and the alignment that follows that.
+    pub is_pointer: bool,
+    pub pointee_align: Option<u64>,
     pub elements: Elements,
     /// The N of `%r<N>`.
     pub range: Option<u64>,
@@ -101,6 +104,11 @@ impl Declaration<'_> {
             .max(1)
     }
 
+    /// ptxas reads a length of 0 as none.
+    pub fn is_unsized(&self) -> bool {
+        matches!(self.elements, Elements::Unsized | Elements::Array(0))
+    }
+
     /// Where it ends when laid out, aligned, after `end` bytes of others.
     pub fn place_after(&self, end: u64) -> u64 {
         let start = end
@@ -140,16 +148,26 @@ pub fn parse_one<'a>(lexer: &mut Lexer<'a>, name: u32) -> Option<Declaration<'a>
 fn attributes<'a>(lexer: &mut Lexer<'a>) -> Result<Declaration<'a>, Fault> {
     let start = lexer.position();
     let (mut space, mut align, mut type_name, mut vector) = (None, None, "", 1);
-    let (mut is_extern, mut of_pointee) = (false, false);
+    let (mut is_extern, mut is_pointer, mut pointee_align) = (false, false, None);
     while let Some(token) = lexer.take(Kind::Directive) {
         match lexer.text(token) {
             ".extern" => is_extern = true,
             ".visible" | ".weak" | ".common" => {}
-            ".ptr" => of_pointee = true,
+            ".ptr" => is_pointer = true,
             ".align" => {
-                let value = lexer.take_integer();
+                let value = size(lexer);
                 let value = value.ok_or_else(|| fault(lexer, "`.align` needs a number"))?;
-                align = if of_pointee { align } else { Some(value) };
+                *(if is_pointer {
+                    &mut pointee_align
+                } else {
+                    &mut align
+                }) = Some(value);
+            }
+            // Before PTX 2.2, constants named their bank.
+            ".const" if lexer.eat(b'[') => {
+                space = Some(Space::Const);
+                size(lexer);
+                expect(lexer, b']', "expected `]`")?;
             }
             ".v2" => vector = 2,
             ".v4" => vector = 4,
@@ -169,6 +187,8 @@ fn attributes<'a>(lexer: &mut Lexer<'a>) -> Result<Declaration<'a>, Fault> {
         type_name,
         vector,
         align,
+        is_pointer,
+        pointee_align,
         elements: Elements::Scalar,
         range: None,
         is_extern,
@@ -187,12 +207,12 @@ fn declarator<'a>(
         .ok_or_else(|| fault(lexer, "expected a name"))?;
     (variable.name, variable.offset) = (lexer.text(name), name.start);
     if lexer.eat(b'<') {
-        let count = lexer.take_integer();
+        let count = size(lexer);
         variable.range = Some(count.ok_or_else(|| fault(lexer, "expected a number of registers"))?);
         expect(lexer, b'>', "expected `>`")?;
     }
     while lexer.eat(b'[') {
-        variable.elements = match (variable.elements, lexer.take_integer()) {
+        variable.elements = match (variable.elements, size(lexer)) {
             (Elements::Scalar, Some(length)) => Elements::Array(length),
             (Elements::Array(outer), Some(length)) => Elements::Array(outer.saturating_mul(length)),
             _ => Elements::Unsized,
@@ -208,6 +228,14 @@ fn declarator<'a>(
         }
     }
     Ok(variable)
+}
+
+/// Reads a size, an alignment or a bound: a number, but never an expression.
+pub fn size(lexer: &mut Lexer) -> Option<u64> {
+    lexer.take_integer().or_else(|| {
+        (lexer.text(lexer.peek()) == "WARP_SZ").then(|| lexer.take(Kind::Word))??;
+        Some(32)
+    })
 }
 
 /// Stops before the `,` or `;` that ends it, and returns how many values it holds.

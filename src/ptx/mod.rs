@@ -9,6 +9,7 @@ mod body_parser;
 mod declaration;
 mod digest;
 mod index;
+mod initializer;
 mod lexer;
 mod location;
 mod module;

@@ -10,6 +10,8 @@ pub struct Names<'a> {
     single: HashMap<&'a str, u32>,
     /// The same for the prefixes of `%r<N>`.
     ranges: HashMap<&'a str, u32>,
+    /// By scope and prefix, the lowest number that a single register has, and its entry.
+    lowest_numbered: HashMap<(u32, &'a str), (u32, u32)>,
     /// One for each of the body's declarations.
     entries: Vec<Entry<'a>>,
     /// The entries of the open scopes.
@@ -72,11 +74,26 @@ impl<'a> Names<'a> {
         let (name, range, scope) = (declaration.name, declaration.range, self.scope());
         let index = self.entries.len() as u32;
         let clash = match range {
-            Some(_) => self.ranges.get(name).copied(),
+            Some(count) => {
+                let numbered = self.lowest_numbered.get(&(scope, name));
+                let single = numbered.filter(|lowest| u64::from(lowest.0) < count);
+                single
+                    .map(|lowest| lowest.1)
+                    .or(self.ranges.get(name).copied())
+            }
             None => self.find(name).map(|(index, _)| index),
         };
         declaration.redeclares =
             clash.is_some_and(|other| self.entries[other as usize].scope == scope);
+        if let (None, Space::Reg, Some((prefix, number))) =
+            (range, declaration.space, numbered(name))
+        {
+            let lowest = self
+                .lowest_numbered
+                .entry((scope, prefix))
+                .or_insert((number, index));
+            *lowest = (number, index).min(*lowest);
+        }
         let table = if range.is_some() {
             &mut self.ranges
         } else {
@@ -99,6 +116,13 @@ impl<'a> Names<'a> {
             shadows,
         });
         self.visible.push(index);
+    }
+
+    /// Whether the innermost open scope declares this name singly.
+    pub fn is_in_this_scope(&self, name: &str) -> bool {
+        self.single
+            .get(name)
+            .is_some_and(|&index| self.entries[index as usize].scope == self.scope())
     }
 
     #[inline]
@@ -125,14 +149,7 @@ impl<'a> Names<'a> {
 
     #[inline]
     fn find_in_range(&self, name: &str) -> Option<(u32, u32)> {
-        let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
-        if digits == 0 || digits > 9 {
-            return None;
-        }
-        let (prefix, digits) = name.split_at(name.len() - digits);
-        let number = digits
-            .bytes()
-            .fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
+        let (prefix, number) = numbered(name)?;
         let mut index = *self.ranges.get(prefix)?;
         loop {
             let entry = &self.entries[index as usize];
@@ -142,4 +159,18 @@ impl<'a> Names<'a> {
             index = entry.shadows?;
         }
     }
+}
+
+/// Splits `%r12` into `%r` and 12.
+#[inline]
+fn numbered(name: &str) -> Option<(&str, u32)> {
+    let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
+    if digits == 0 || digits > 9 {
+        return None;
+    }
+    let (prefix, digits) = name.split_at(name.len() - digits);
+    let number = digits
+        .bytes()
+        .fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
+    Some((prefix, number))
 }

@@ -12,6 +12,8 @@ struct Pending {
     negated: bool,
     minus: bool,
     continues: bool,
+    /// After an operator that only takes constants.
+    computed: bool,
     /// Whether a value is complete, so that a separator or an operator must follow.
     complete: bool,
 }
@@ -22,6 +24,7 @@ const FIRST: Pending = Pending {
     negated: false,
     minus: false,
     continues: false,
+    computed: false,
     complete: false,
 };
 
@@ -49,7 +52,11 @@ pub fn parse(
         };
         match (token.kind, next.group, next.complete) {
             (Kind::Word | Kind::Number, _, false) => {
-                terms.push(term(lexer, token, next, names));
+                let term = term(lexer, token, next, names);
+                if next.computed && term.value.is_declared() {
+                    return Err(fault(lexer, token, "expected a constant"));
+                }
+                terms.push(term);
                 next = Pending {
                     operand: next.operand,
                     group: next.group,
@@ -87,13 +94,26 @@ pub fn parse(
                 (next.group, next.complete) = (Group::Second, false);
             }
             (Kind::Punct(b'!'), _, false) => next.negated = !next.negated,
+            // A name takes an offset, and no other arithmetic: even `[a-4]` is written `[a+-4]`.
+            (Kind::Punct(b'-' | b'*' | b'/' | b'&' | b'^' | b'<' | b'>'), _, true)
+                if terms.last().is_some_and(|last| last.value.is_declared()) =>
+            {
+                return Err(fault(lexer, token, "only `+` can follow a name"));
+            }
             (Kind::Punct(b'-'), _, complete) => {
                 next.minus = !next.minus;
                 (next.continues, next.complete) = (next.continues || complete, false);
             }
+            (Kind::Directive, Group::Bare, true) if is_component(lexer.text(token)) => {
+                terms
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|last| last.selected = true);
+            }
             // Casts, and suffixes such as `.unified`.
             (Kind::Directive | Kind::Punct(b')'), _, _) => {}
             (Kind::Punct(operator), _, complete) if b"+*/&|^~<>=!?:([".contains(&operator) => {
+                next.computed = operator != b'[';
                 (next.continues, next.complete) = (next.continues || complete, false);
             }
             // An index inside an address, as in `[array[4]]`.
@@ -104,19 +124,28 @@ pub fn parse(
                 (next.continues, next.complete) = (true, false);
             }
             (_, _, complete) => {
-                lexer.seek(token.start);
                 let message = if complete {
                     "expected `,` or `;`"
                 } else {
                     "expected an operand"
                 };
-                return Err(Fault {
-                    offset: token.start,
-                    message,
-                });
+                return Err(fault(lexer, token, message));
             }
         }
         token = lexer.next();
+    }
+}
+
+/// Whether it picks a lane of a vector, when a space sets it apart from the name.
+fn is_component(directive: &str) -> bool {
+    directive.len() == 2
+}
+
+fn fault(lexer: &mut Lexer, token: Token, message: &'static str) -> Fault {
+    lexer.seek(token.start);
+    Fault {
+        offset: token.start,
+        message,
     }
 }
 
@@ -128,13 +157,17 @@ pub fn parse_guard(lexer: &mut Lexer, names: &Names) -> Result<Term, Fault> {
         token = lexer.next();
     }
     if token.kind != Kind::Word {
-        lexer.seek(token.start);
-        return Err(Fault {
-            offset: token.start,
-            message: "expected a predicate after `@`",
-        });
+        return Err(fault(lexer, token, "expected a predicate after `@`"));
     }
     Ok(term(lexer, token, Pending { negated, ..FIRST }, names))
+}
+
+/// Reads one name in a list of targets.
+pub fn parse_name(lexer: &mut Lexer, names: &Names) -> Result<Term, Fault> {
+    match lexer.next() {
+        token if token.kind == Kind::Word => Ok(term(lexer, token, FIRST, names)),
+        token => Err(fault(lexer, token, "expected a name")),
+    }
 }
 
 #[inline(always)]
@@ -166,7 +199,7 @@ fn term(lexer: &Lexer, token: Token, pending: Pending, names: &Names) -> Term {
     }
 }
 
-fn number(text: &str, minus: bool) -> Value {
+pub fn number(text: &str, minus: bool) -> Value {
     match text.as_bytes() {
         [b'0', b'f' | b'F', ..] => Value::Float { bits: 32 },
         [b'0', b'd' | b'D', ..] => Value::Float { bits: 64 },

@@ -1,6 +1,6 @@
 //! What stands between a function's first word and its body.
 
-use super::declaration::{expect, parse_parameter, skip_arguments};
+use super::declaration::{expect, parse_parameter, size, skip_arguments};
 use super::lexer::{Kind, Lexer};
 use super::{Declaration, Fault};
 use crate::model::Bounds;
@@ -44,7 +44,7 @@ impl<'a> Signature<'a> {
             let name = lexer.text(token);
             let mut values = Vec::new();
             loop {
-                values.extend(lexer.take_integer());
+                values.extend(size(lexer));
                 lexer.take(Kind::String);
                 if !lexer.eat(b',') {
                     break;
