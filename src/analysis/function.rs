@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Flow;
 use super::operation::{Kind, Operation};
 use crate::model::TensorFamily;
-use crate::ptx::{Body, Group, Instruction, Term, Value};
+use crate::ptx::{Body, Declaration, Group, Instruction, Term, Value};
 
 pub struct Function<'a> {
     pub body: &'a Body<'a>,
@@ -13,6 +13,8 @@ pub struct Function<'a> {
     /// The registers that instructions name, in order of appearance.
     pub registers: Vec<Register>,
     operations: Vec<Operation>,
+    /// The size of the registers of each declaration.
+    sizes: Vec<u8>,
     /// From the parser's number for a register to ours plus one.
     numbers: Vec<u32>,
     /// What each instruction writes and then what it reads, one after another.
@@ -39,6 +41,7 @@ impl<'a> Function<'a> {
             flow: Flow::with(body, &operations),
             registers: Vec::new(),
             operations,
+            sizes: body.declarations.iter().map(size).collect(),
             numbers: vec![0; body.register_count as usize],
             operands: Vec::with_capacity(body.terms.len()),
             starts: Vec::with_capacity(body.instructions.len() * 2 + 1),
@@ -111,16 +114,15 @@ impl<'a> Function<'a> {
     }
 
     /// Adds a register to `operands`.
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, term: &Term) -> Option<&mut Register> {
         let Value::Register { id, declaration } = term.value else {
             return None;
         };
         let number = &mut self.numbers[id as usize];
         if *number == 0 {
-            let bits = self.body.declarations[declaration as usize].element_bits();
             self.registers.push(Register {
-                size: if bits > 1 { bits.div_ceil(32) as u8 } else { 0 },
+                size: self.sizes[declaration as usize],
                 writes: 0,
                 first_write: 0,
                 last_write: 0,
@@ -139,4 +141,11 @@ fn is_result(kind: Kind, term: &Term) -> bool {
             Kind::Call => term.group == Group::List,
             _ => !matches!(term.group, Group::Address | Group::Coordinates),
         }
+}
+
+fn size(declaration: &Declaration) -> u8 {
+    match declaration.element_bits() {
+        ..=1 => 0,
+        bits => bits.div_ceil(32) as u8,
+    }
 }

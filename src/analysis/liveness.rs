@@ -10,7 +10,7 @@ use crate::ptx::Term;
 
 /// Visits to blocks allowed for each instruction. A function that needs more has thousands of
 /// values live at once, and a lower bound on its pressure says as much.
-const VISITS_PER_INSTRUCTION: usize = 32;
+const VISITS_PER_INSTRUCTION: usize = 16;
 
 /// How a register is held in the machine.
 #[derive(Clone, Copy)]
@@ -29,11 +29,20 @@ struct Bits {
 }
 
 /// What one block does with the 64 registers of one word.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Mention {
     block: u32,
     read_first: u64,
     overwritten: u64,
+}
+
+/// What is known so far of one word in one block.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    overwritten: u64,
+    live_out: u64,
+    /// Live at its start, which its predecessors have yet to learn.
+    unsent: u64,
 }
 
 pub struct Liveness<'a> {
@@ -45,7 +54,9 @@ pub struct Liveness<'a> {
 
 /// The registers live at one point.
 struct Live {
-    words: Vec<u64>,
+    /// For each register, the block in which it is live, plus one. No block has to clear it.
+    marks: Vec<u32>,
+    mark: u32,
     size: u32,
 }
 
@@ -66,16 +77,9 @@ impl<'a> Liveness<'a> {
         let mut live = self.nothing();
         for block in self.function.flow.reachable() {
             self.enter_from_below(block, &mut live);
-            let instructions = self.function.flow.instructions(block);
-            for instruction in instructions.clone().rev() {
+            for instruction in self.function.flow.instructions(block).rev() {
                 pressure[instruction] = live.size;
                 self.step_back(instruction, &mut live);
-            }
-            for bits in self.live_out(block) {
-                live.words[bits.word as usize] = 0;
-            }
-            for register in instructions.flat_map(|instruction| self.reads(instruction)) {
-                live.words[register as usize / 64] = 0;
             }
         }
         pressure
@@ -89,8 +93,8 @@ impl<'a> Liveness<'a> {
         for later in (instruction + 1..self.function.flow.instructions(block).end).rev() {
             self.step_back(later, &mut live);
         }
-        let words = live.words.into_iter().zip(0..);
-        let registers = words.flat_map(|(mask, word)| Bits { word, mask }.registers());
+        let all = 0..self.storage.len() as u32;
+        let registers = all.filter(|&register| live.marks[register as usize] == live.mark);
         registers
             .map(|register| (register, self.size(register)))
             .collect()
@@ -98,7 +102,8 @@ impl<'a> Liveness<'a> {
 
     fn nothing(&self) -> Live {
         Live {
-            words: vec![0; self.storage.len().div_ceil(64)],
+            marks: vec![0; self.storage.len()],
+            mark: 0,
             size: 0,
         }
     }
@@ -111,10 +116,7 @@ impl<'a> Liveness<'a> {
     #[inline]
     fn reads(&self, instruction: usize) -> impl Iterator<Item = u32> {
         let all = self.function.reads(instruction).iter();
-        let stored = all.map(|&register| self.storage[register as usize]);
-        stored
-            .filter(|storage| storage.size > 0)
-            .map(|storage| storage.root)
+        all.map(|&register| self.storage[register as usize].root)
     }
 
     /// The registers whose earlier values an instruction ends. A guarded write may keep the old
@@ -137,54 +139,51 @@ impl<'a> Liveness<'a> {
     }
 
     fn enter_from_below(&self, block: u32, live: &mut Live) {
-        live.size = 0;
-        for bits in self.live_out(block) {
-            live.words[bits.word as usize] = bits.mask;
-            live.size += bits
-                .registers()
-                .map(|register| self.size(register))
-                .sum::<u32>();
+        (live.mark, live.size) = (block + 1, 0);
+        for register in self.live_out(block).flat_map(Bits::registers) {
+            live.marks[register as usize] = live.mark;
+            live.size += self.size(register);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn step_back(&self, instruction: usize, live: &mut Live) {
         for register in self.overwrites(instruction) {
-            let (word, bit) = (&mut live.words[register as usize / 64], bit(register));
-            live.size -= self.size(register) * u32::from(*word & bit != 0);
-            *word &= !bit;
+            let before = std::mem::take(&mut live.marks[register as usize]);
+            live.size -= self.size(register) * u32::from(before == live.mark);
         }
         for register in self.reads(instruction) {
-            let (word, bit) = (&mut live.words[register as usize / 64], bit(register));
-            live.size += self.size(register) * u32::from(*word & bit == 0);
-            *word |= bit;
+            let before = std::mem::replace(&mut live.marks[register as usize], live.mark);
+            live.size += self.size(register) * u32::from(before != live.mark);
         }
     }
 
     /// For each word, the blocks that mention it.
     fn mentions(&self) -> Vec<Vec<Mention>> {
-        fn latest(all: &mut [Vec<Mention>], block: u32, register: u32) -> &mut Mention {
-            let mentions = &mut all[register as usize / 64];
-            if mentions.last().is_none_or(|last| last.block != block) {
-                mentions.push(Mention {
-                    block,
-                    read_first: 0,
-                    overwritten: 0,
-                });
-            }
-            let last = mentions.len() - 1;
-            &mut mentions[last]
-        }
-        let mut all = vec![Vec::new(); self.storage.len().div_ceil(64)];
+        let words = self.storage.len().div_ceil(64);
+        let mut all = vec![Vec::new(); words];
+        let mut current = vec![Mention::default(); words];
+        let mut touched = Vec::new();
         for block in self.function.flow.reachable() {
+            let mut note = |register: u32, read: u64, written: u64| {
+                let mention = &mut current[register as usize / 64];
+                if mention.read_first | mention.overwritten == 0 {
+                    touched.push(register as usize / 64);
+                }
+                mention.read_first |= read & !mention.overwritten;
+                mention.overwritten |= written;
+            };
             for instruction in self.function.flow.instructions(block) {
-                for register in self.reads(instruction) {
-                    let mention = latest(&mut all, block, register);
-                    mention.read_first |= bit(register) & !mention.overwritten;
-                }
-                for register in self.overwrites(instruction) {
-                    latest(&mut all, block, register).overwritten |= bit(register);
-                }
+                self.reads(instruction)
+                    .for_each(|register| note(register, bit(register), 0));
+                self.overwrites(instruction)
+                    .for_each(|register| note(register, 0, bit(register)));
+            }
+            for word in touched.drain(..) {
+                all[word].push(Mention {
+                    block,
+                    ..std::mem::take(&mut current[word])
+                });
             }
         }
         all
@@ -197,32 +196,38 @@ impl<'a> Liveness<'a> {
         }
         let predecessors = flow.predecessors();
         let mut visits_left = self.function.body.instructions.len() * VISITS_PER_INSTRUCTION;
-        let mut overwritten = vec![0; flow.block_count()];
-        let mut live_out = vec![0_u64; flow.block_count()];
+        let mut blocks = vec![Progress::default(); flow.block_count()];
         let (mut pending, mut touched) = (Vec::new(), Vec::new());
         for (mentions, word) in self.mentions().iter().zip(0..) {
+            let sizes = self.storage[word as usize * 64..].iter().take(64).rev();
+            let stored = sizes.fold(0, |mask, storage| mask << 1 | u64::from(storage.size > 0));
             for mention in mentions {
-                overwritten[mention.block as usize] = mention.overwritten;
-                pending.push((mention.block, mention.read_first));
+                let progress = &mut blocks[mention.block as usize];
+                progress.overwritten = mention.overwritten;
+                progress.unsent = mention.read_first & stored;
+                pending.extend((progress.unsent != 0).then_some(mention.block));
             }
-            while let Some((block, live_in)) = pending.pop() {
-                for &earlier in predecessors.from(block) {
-                    let known = &mut live_out[earlier as usize];
-                    let new = live_in & !*known;
+            // Later blocks go first, and take the earlier blocks' registers along on their way up.
+            while let Some(block) = pending.pop() {
+                let live_in = std::mem::take(&mut blocks[block as usize].unsent);
+                for &earlier in predecessors.from(block).iter().filter(|_| live_in != 0) {
+                    let progress = &mut blocks[earlier as usize];
+                    let new = live_in & !progress.live_out;
                     if new != 0 && visits_left > 0 {
                         visits_left -= 1;
-                        touched.extend((*known == 0).then_some(earlier));
-                        *known |= new;
-                        pending.push((earlier, new & !overwritten[earlier as usize]));
+                        touched.extend((progress.live_out == 0).then_some(earlier));
+                        progress.live_out |= new;
+                        progress.unsent |= new & !progress.overwritten;
+                        pending.push(earlier);
                     }
                 }
             }
             for block in touched.drain(..) {
-                let mask = std::mem::take(&mut live_out[block as usize]);
+                let mask = std::mem::take(&mut blocks[block as usize].live_out);
                 self.live_out.push((block, Bits { word, mask }));
             }
             for mention in mentions {
-                overwritten[mention.block as usize] = 0;
+                blocks[mention.block as usize].overwritten = 0;
             }
         }
         self.live_out.sort_unstable_by_key(|(block, _)| *block);
@@ -243,7 +248,8 @@ fn bit(register: u32) -> u64 {
     1 << (register % 64)
 }
 
-/// Leaves out what ptxas never keeps in a register of its own.
+/// Leaves out what seldom takes a thread's own register: constants, values that are the same in
+/// every thread, and copies.
 fn storage(function: &Function, values: &Values) -> Vec<Storage> {
     let mut all: Vec<Storage> = Vec::with_capacity(function.registers.len());
     for (register, held) in function.registers.iter().zip(&values.held) {
@@ -251,7 +257,7 @@ fn storage(function: &Function, values: &Values) -> Vec<Storage> {
             root: all.len() as u32,
             size: register.size,
         };
-        if register.writes == 0 || held.variation <= Variation::Constant {
+        if register.writes == 0 || held.variation < Variation::Varying {
             storage.size = 0;
         } else if register.writes == 1 {
             let instruction = register.first_write as usize;

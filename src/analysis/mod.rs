@@ -18,7 +18,7 @@ mod slow_path;
 mod summary;
 mod values;
 
-pub use estimate::estimate;
+pub use estimate::{Estimate, WEIGHTS, Weights, estimate};
 pub use flow::Flow;
 pub use kernel::code;
 pub(crate) use recorded_path::{Owner, Recorded, is_installed};

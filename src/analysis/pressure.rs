@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 use super::Recorded;
 use super::function::Function;
 use super::liveness::Liveness;
-use crate::model::{Pressure, Site, SourceLine};
+use super::operation::Kind;
+use crate::model::{Demand, Pressure, Site, SourceLine};
+use crate::ptx::Space;
 
 const STRETCHES: usize = 128;
 const MOST_LINES: usize = 6;
@@ -40,9 +42,56 @@ pub fn describe(function: &Function, liveness: &Liveness, along: &[u32]) -> Pres
     }
 }
 
+/// How far ptxas could move the peak of `along`, down or up, by reordering each block.
+pub fn demand(function: &Function, along: &[u32]) -> Demand {
+    let (mut anchored, mut peak, mut hoisted_peak, mut hoisted_in_loops) = (0, 0, 0, 0);
+    for block in function.flow.reachable() {
+        let (mut later_loads, mut hoisted) = (0, 0);
+        for instruction in function.flow.instructions(block).rev() {
+            let live = along[instruction];
+            peak = peak.max(live);
+            hoisted = hoisted.max(live + later_loads);
+            let results = function.writes(instruction);
+            match function.operation(instruction).kind {
+                Kind::Access(access)
+                    if !matches!(access.space, Some(Space::Param | Space::Const))
+                        && !results.is_empty() =>
+                {
+                    let sizes = results.iter().map(|&r| function.registers[r as usize].size);
+                    later_loads += sizes.map(u32::from).sum::<u32>();
+                }
+                _ if results.is_empty() => anchored = anchored.max(live),
+                _ => {}
+            }
+        }
+        hoisted_peak = hoisted_peak.max(hoisted);
+        if function.flow.in_loop(block) {
+            hoisted_in_loops = hoisted_in_loops.max(hoisted);
+        }
+    }
+    let opcodes = || function.body.opcodes.iter();
+    Demand {
+        anchored,
+        hoistable: hoisted_peak - peak,
+        hoistable_in_loops: hoisted_in_loops.saturating_sub(peak),
+        has_subroutine: opcodes().any(|opcode| is_subroutine(opcode)),
+        sets_register_count: opcodes().any(|opcode| opcode.starts_with("setmaxnreg")),
+        is_debug: function.body.module.header.is_debug(),
+    }
+}
+
+fn is_subroutine(opcode: &str) -> bool {
+    let starts = |name| opcode.starts_with(name);
+    starts("call")
+        || opcode.ends_with("64") && ["div", "rem", "rcp", "sqrt"].into_iter().any(starts)
+}
+
 fn live_from(function: &Function, liveness: &Liveness, at: usize) -> Vec<(SourceLine, u32)> {
     let body = function.body;
-    let live = liveness.live_after(at).into_iter();
+    let live = liveness
+        .live_after(at)
+        .into_iter()
+        .filter(|&(_, size)| size > 0);
     let definitions = live.map(|(register, size)| {
         // A loop's last write computes the value; the first only initialises it.
         let instruction = function.registers[register as usize].last_write as usize;
@@ -51,7 +100,7 @@ fn live_from(function: &Function, liveness: &Liveness, at: usize) -> Vec<(Source
     let groups = largest_groups(definitions.collect());
     let lines = groups
         .into_iter()
-        .take(2 * MOST_LINES)
+        .take(MOST_LINES + 2)
         .filter_map(|(instruction, size)| {
             let line = own_line(body.frames(instruction))?;
             Some(((line.path.clone(), line.line), line, size))

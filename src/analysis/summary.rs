@@ -100,6 +100,7 @@ impl Summary {
             tensor: tally(census.tensor),
             tensor_family: census.tensor_family,
             pressure: pressure::describe(&function, &liveness, &along),
+            demand: pressure::demand(&function, &along),
             ..Code::default()
         };
         Self {

@@ -36,6 +36,7 @@ pub struct Code {
     /// The newest family that `tensor` counts.
     pub tensor_family: Option<TensorFamily>,
     pub pressure: Pressure,
+    pub demand: Demand,
     pub requirements: Requirements,
 }
 
@@ -75,6 +76,22 @@ pub struct Pressure {
     pub live_from: Vec<(SourceLine, u32)>,
     /// The highest pressure in each of up to 128 equal stretches of the kernel.
     pub profile: Vec<u16>,
+}
+
+/// What the register estimate needs besides the peak pressure.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Demand {
+    /// The highest pressure at a store, barrier, call or branch, which reordering hardly lowers.
+    pub anchored: u32,
+    /// How far the peak would rise if every load moved to the start of its block.
+    pub hoistable: u32,
+    /// The same for the blocks in loops alone.
+    pub hoistable_in_loops: u32,
+    /// A call, or a 64-bit division or root, for which ptxas calls a routine of its own.
+    pub has_subroutine: bool,
+    /// `setmaxnreg`, for which ptxas hands out all that the launch bounds allow.
+    pub sets_register_count: bool,
+    pub is_debug: bool,
 }
 
 /// The least that a kernel needs, from its instructions rather than its header.

@@ -6,7 +6,7 @@ mod kernel;
 mod outcome;
 mod site;
 
-pub use code::{Code, Need, Pressure, Problem, Requirements, Tally, TensorFamily, Width};
+pub use code::{Code, Demand, Need, Pressure, Problem, Requirements, Tally, TensorFamily, Width};
 pub use finding::{Change, Finding, Rule, Severity, Unit};
 pub use kernel::{
     BlockSize, Bounds, DynamicShared, Figures, Identity, Kernel, Launch, Notice, RegisterSource,

@@ -2,16 +2,18 @@
 //!
 //! Few statements are ever reported, so a `.loc` is parsed only when one is.
 
-use memchr::memchr_iter;
+use memchr::memmem::{self, Finder};
+use memchr::{memchr_iter, memchr2};
 
-use super::lexer::{Kind, integer};
 use super::{Body, ItemId, Module};
 use crate::model::{Site, SourceLine};
 
 /// A file's number, a line and a column.
 type Position = [u64; 3];
 
+const LOC: &[u8] = b".loc";
 const LONGEST_STATEMENT: usize = 160;
+const DEEPEST_INLINING: usize = 256;
 
 impl Module {
     /// The statement at an offset, without source lines.
@@ -33,13 +35,10 @@ impl Module {
         let rest = &self.text[offset as usize..];
         let rest = &rest[..rest.floor_char_boundary(LONGEST_STATEMENT)];
         // A directive may lack a semicolon; a call spreads over several lines.
-        let ends = |c: char| c == ';' || (c == '\n' && rest.starts_with('.'));
-        let mut statement = String::with_capacity(64);
-        for word in rest
-            .split_inclusive(ends)
-            .take(1)
-            .flat_map(str::split_ascii_whitespace)
-        {
+        let other_end = if rest.starts_with('.') { b'\n' } else { b';' };
+        let end = memchr2(b';', other_end, rest.as_bytes()).map_or(rest.len(), |end| end + 1);
+        let mut statement = String::with_capacity(end);
+        for word in rest[..end].split_ascii_whitespace() {
             if !statement.is_empty() {
                 statement.push(' ');
             }
@@ -49,55 +48,54 @@ impl Module {
     }
 
     /// What the `.loc` at an offset names, and where that was inlined.
-    fn location(&self, offset: u32, within: ItemId) -> (Position, Option<Position>) {
-        let mut lexer = self.lexer(offset + 4..self.item(within).span.end);
-        let position = |lexer: &mut super::lexer::Lexer| {
-            [(); 3].map(|()| {
-                lexer
-                    .take(Kind::Number)
-                    .and_then(|number| integer(lexer.text(number)))
-                    .unwrap_or(0)
-            })
-        };
-        let own = position(&mut lexer);
-        while lexer.eat(b',') {
-            let Some(key) = lexer.take(Kind::Word) else {
-                break;
-            };
-            if lexer.text(key) == "inlined_at" {
-                return (own, Some(position(&mut lexer)));
+    fn location(&self, offset: u32) -> (Position, Option<Position>) {
+        let (own, mut rest) = position(&self.text.as_bytes()[offset as usize + LOC.len()..]);
+        while let Some(attribute) = rest.strip_prefix(b",") {
+            let attribute = attribute.trim_ascii_start();
+            if let Some(outer) = attribute.strip_prefix(b"inlined_at") {
+                return (own, Some(position(outer).0));
             }
-            lexer.next();
-            if lexer.eat(b'+') {
-                lexer.next();
-            }
+            rest = &attribute[memchr2(b',', b';', attribute).unwrap_or(attribute.len())..];
         }
         (own, None)
     }
 
     /// The nearest `.loc` before `end` that names `wanted`.
     fn location_naming(&self, wanted: Position, end: u32, within: ItemId) -> Option<u32> {
-        let start = self.item(within).span.start;
-        let text = &self.text.as_bytes()[start as usize..end as usize];
+        let start = self.item(within).span.start as usize;
+        let text = &self.text.as_bytes()[start..end as usize];
         let [file, line, column] = wanted;
         let spelling = format!("{file} {line} {column}");
-        memchr::memmem::rfind_iter(text, &spelling).find_map(|found| {
-            let before = text[..found].trim_ascii_end().strip_suffix(b".loc")?;
-            let offset = start + before.len() as u32;
-            (self.location(offset, within).0 == wanted).then_some(offset)
-        })
+        let finder = Finder::new(&spelling);
+        let directive_before = |found: usize| {
+            let before = text[..found].trim_ascii_end().strip_suffix(LOC)?;
+            let offset = (start + before.len()) as u32;
+            (self.location(offset).0 == wanted).then_some(offset)
+        };
+        // Searching forwards is many times faster than backwards, so take ever wider windows.
+        let (mut to, mut width) = (text.len(), 256);
+        while to > 0 {
+            let from = to.saturating_sub(width);
+            let window = &text[from..text.len().min(to + spelling.len())];
+            let matches = finder.find_iter(window);
+            if let Some(nearest) = matches.filter_map(|at| directive_before(from + at)).last() {
+                return Some(nearest);
+            }
+            (to, width) = (from, width * 2);
+        }
+        None
     }
 
     /// The source line of a `.loc` and the calls around it, innermost first.
     fn frames(&self, mut offset: u32, within: ItemId) -> Vec<SourceLine> {
-        let (own, mut outer) = self.location(offset, within);
+        let (own, mut outer) = self.location(offset);
         let mut positions = vec![own];
         // `inlined_at` repeats the position of an earlier `.loc`, which may be inlined in turn.
-        while let Some(position) = outer.take() {
+        while let Some(position) = outer.take().filter(|_| positions.len() < DEEPEST_INLINING) {
             positions.push(position);
             if let Some(earlier) = self.location_naming(position, offset, within) {
                 offset = earlier;
-                outer = self.location(offset, within).1;
+                outer = self.location(offset).1;
             }
         }
         let lines = positions
@@ -141,9 +139,7 @@ impl Body<'_> {
     /// source lines apart without a search.
     pub fn line_key(&self, instruction: usize) -> Option<[u64; 4]> {
         let index = self.instructions[instruction].location.checked_sub(1)?;
-        let (own, outer) = self
-            .module
-            .location(self.locations[index as usize], self.item);
+        let (own, outer) = self.module.location(self.locations[index as usize]);
         let outer = outer.unwrap_or_default();
         Some([own[0], own[1], outer[0], outer[1]])
     }
@@ -151,10 +147,17 @@ impl Body<'_> {
     /// The function's own site: its first line in the PTX, and its first `.loc`.
     pub fn start(&self) -> Site {
         let item = self.module.item(self.item);
-        let first = memchr::memmem::find_iter(self.module.span(&item.span).as_bytes(), ".loc")
-            .map(|found| item.span.start + found as u32)
-            .find(|&offset| self.module.text.as_bytes()[offset as usize + 4].is_ascii_whitespace())
-            .filter(|_| !self.locations.is_empty());
+        // Directives that govern no instruction, such as the function's own, are not listed.
+        let first = self.locations.first().map(|&governing| {
+            let before = self.module.span(&(item.span.start..governing)).as_bytes();
+            let is_directive = |&at: &usize| {
+                before
+                    .get(at + LOC.len())
+                    .is_some_and(u8::is_ascii_whitespace)
+            };
+            let earlier = memmem::find_iter(before, LOC).find(is_directive);
+            earlier.map_or(governing, |at| item.span.start + at as u32)
+        });
         Site {
             frames: first
                 .map(|offset| self.module.frames(offset, self.item))
@@ -162,4 +165,20 @@ impl Body<'_> {
             ..self.module.site(item.span.start)
         }
     }
+}
+
+/// Reads three numbers, and gives the text after them.
+fn position(mut text: &[u8]) -> (Position, &[u8]) {
+    let position = [(); 3].map(|()| {
+        let mut number = 0_u64;
+        text = text.trim_ascii_start();
+        while let [digit @ b'0'..=b'9', rest @ ..] = text {
+            number = number
+                .saturating_mul(10)
+                .saturating_add(u64::from(digit - b'0'));
+            text = rest;
+        }
+        number
+    });
+    (position, text.trim_ascii_start())
 }

@@ -5,10 +5,39 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod compiled;
+mod estimate;
+mod facts;
 mod occupancy;
 mod sources;
 
+use std::collections::HashMap;
 use std::process::Command;
+
+use ptxlint::analysis::{self, Summary};
+use ptxlint::model::{Bounds, Code};
+use ptxlint::ptx::Module;
+
+struct Analysed {
+    name: String,
+    target: String,
+    bounds: Bounds,
+    code: Code,
+}
+
+/// The kernels of a module.
+fn analyse(text: &str) -> Vec<Analysed> {
+    let module = Module::parse(text.to_owned()).unwrap();
+    let summarise = |id| (id, Summary::of(&module, &module.body(id).unwrap()));
+    let summaries: HashMap<_, _> = module.definitions().map(summarise).collect();
+    let kernels = module.kernels().map(|id| Analysed {
+        name: module.name(id).to_owned(),
+        target: module.header.target.clone(),
+        bounds: module.signature(id).bounds(),
+        code: analysis::code(&module, id, &|id| summaries.get(&id)),
+    });
+    kernels.collect()
+}
 
 /// The standard output of a command that must succeed.
 fn output_of(command: &mut Command) -> String {
