@@ -19,7 +19,7 @@ const LEAST_WITH_SUBROUTINE: u32 = 24;
 const USUALLY_FREE: u32 = 32;
 
 /// The registers that ptxas would probably give each thread.
-pub fn estimate(code: &Code, bounds: &Bounds, _block_size: u32, arch: &str) -> u32 {
+pub fn estimate(code: &Code, bounds: &Bounds, arch: &str) -> u32 {
     Estimate::new(code, bounds, arch).with(&WEIGHTS).round() as u32
 }
 

@@ -21,33 +21,54 @@ impl Flow {
 
     pub(super) fn with(body: &Body, operations: &[Operation]) -> Self {
         let kind = |instruction: &Instruction| operations[instruction.opcode as usize].kind;
+        let ends_block = |instruction| matches!(kind(instruction), Kind::Branch | Kind::Stop);
         let count = body.instructions.len() as u32;
+        let numbered = body.instructions.iter().zip(1..);
         let mut starts = vec![0, count];
-        for (instruction, next) in body.instructions.iter().zip(1..) {
-            match kind(instruction) {
-                Kind::Branch => starts.extend(targets(body, instruction).chain([next])),
-                Kind::Stop => starts.push(next),
-                _ => {}
+        starts.extend(numbered.filter_map(|(at, next)| ends_block(at).then_some(next)));
+        // Most labels only serve debug information.
+        let branches = body
+            .instructions
+            .iter()
+            .filter(|at| kind(at) == Kind::Branch);
+        let mut tables = Vec::new();
+        for label in branches.filter_map(|branch| destination(body, branch)) {
+            match body.labels[label as usize].kind {
+                LabelKind::Code(instruction) => starts.push(instruction),
+                _ => tables.push(label),
             }
         }
+        tables.sort_unstable();
+        tables.dedup();
+        starts.extend(tables.iter().flat_map(|&table| entries(body, table)));
         starts.sort_unstable();
         starts.dedup();
 
+        // A jump table is an empty block after the others, since many branches may share one.
+        let first_table = starts.len() - 1;
+        let block_at = |instruction: u32| {
+            let block = starts.partition_point(|&start| start < instruction);
+            (instruction < count).then_some(block as u32)
+        };
         let mut successors = Graph::default();
-        for &end in &starts[1..] {
+        for (block, &end) in (1..).zip(&starts[1..]) {
             let last = &body.instructions[end as usize - 1];
-            let jumps = (kind(last) == Kind::Branch).then(|| targets(body, last));
-            let leaves = matches!(kind(last), Kind::Branch | Kind::Stop);
-            let next = (!leaves || body.guard(last).is_some()).then_some(end);
-            let all = jumps.into_iter().flatten().chain(next);
-            let inside = all.filter(|&target| target < count);
-            successors.push(inside.map(|target| starts.partition_point(|&s| s < target) as u32));
+            let label = destination(body, last).filter(|_| kind(last) == Kind::Branch);
+            let jump = label.and_then(|label| match body.labels[label as usize].kind {
+                LabelKind::Code(instruction) => block_at(instruction),
+                _ => Some((first_table + tables.binary_search(&label).ok()?) as u32),
+            });
+            let goes_on = end < count && (!ends_block(last) || body.guard(last).is_some());
+            successors.push(jump.into_iter().chain(goes_on.then_some(block)));
         }
-        let components = successors.components();
+        for &table in &tables {
+            successors.push(entries(body, table).filter_map(block_at));
+        }
+        starts.resize(starts.len() + tables.len(), count);
         Self {
             starts,
+            components: successors.components(),
             successors,
-            components,
         }
     }
 
@@ -85,21 +106,25 @@ impl Flow {
     }
 }
 
-/// The instructions that a `bra` or `brx.idx` may go to.
-fn targets<'a>(body: &'a Body, branch: &Instruction) -> impl Iterator<Item = u32> + use<'a> {
-    let label = |value| match value {
-        Value::Label(index) => Some(&body.labels[index as usize].kind),
+/// The label or jump table that a `bra` or `brx.idx` names.
+fn destination(body: &Body, branch: &Instruction) -> Option<u32> {
+    match body.terms_of(branch).last()?.value {
+        Value::Label(label) => Some(label),
         _ => None,
+    }
+}
+
+/// The instructions that a jump table leads to.
+fn entries(body: &Body, table: u32) -> impl Iterator<Item = u32> {
+    let terms = match &body.labels[table as usize].kind {
+        LabelKind::BranchTargets(terms) => &body.terms[terms.clone()],
+        _ => &[],
     };
-    let terms = body.terms_of(branch);
-    let terms = match terms.last().and_then(|term| label(term.value)) {
-        Some(LabelKind::BranchTargets(table)) => &body.terms[table.clone()],
-        _ => terms,
-    };
-    terms
-        .iter()
-        .filter_map(move |term| match label(term.value)? {
-            LabelKind::Code(instruction) => Some(*instruction),
+    terms.iter().filter_map(|term| match term.value {
+        Value::Label(label) => match body.labels[label as usize].kind {
+            LabelKind::Code(instruction) => Some(instruction),
             _ => None,
-        })
+        },
+        _ => None,
+    })
 }

@@ -14,6 +14,9 @@ use crate::ptx::{
     Value,
 };
 
+/// Each site costs a pass over the text before it.
+const MOST_CALL_SITES: usize = 64;
+
 #[derive(Debug)]
 pub struct Summary {
     /// The function alone, without its callees and without shared memory.
@@ -34,7 +37,7 @@ pub struct Call {
     pub live: u32,
     /// The first in a loop, else the first.
     pub occurrence: Occurrence,
-    /// Kept for a kernel's own calls.
+    /// Kept for a kernel's first calls.
     pub site: Option<Site>,
 }
 
@@ -154,7 +157,7 @@ fn calls(body: &Body, occurrences: &[Occurrence], along: &[u32]) -> Vec<Call> {
         }
     }
     if body.module.item(body.item).kind == ItemKind::Kernel {
-        for call in &mut calls {
+        for call in calls.iter_mut().take(MOST_CALL_SITES) {
             call.site = Some(sites::site(body, call.occurrence));
         }
     }

@@ -31,7 +31,10 @@ fn own_local_bytes(code: &Code) -> u64 {
 }
 
 fn accesses_local(code: &Code, mark: &str) -> bool {
-    code.local_accesses.sites.iter().any(|site| marks(site) == [mark])
+    code.local_accesses
+        .sites
+        .iter()
+        .any(|site| marks(site) == [mark])
 }
 
 fn check_slow_path(kernels: &HashMap<String, Code>) {

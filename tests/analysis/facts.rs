@@ -299,7 +299,7 @@ fn the_estimate_stays_within_the_bounds() {
             max_registers,
             ..Bounds::default()
         };
-        estimate(&code, &bounds, 256, arch)
+        estimate(&code, &bounds, arch)
     };
     assert!((150..=255).contains(&registers(None, None, None, "sm_80")));
     assert_eq!(registers(None, None, Some(40), "sm_999"), 40);

@@ -9,6 +9,7 @@ mod compiled;
 mod estimate;
 mod facts;
 mod occupancy;
+mod scale;
 mod sources;
 
 use std::collections::HashMap;
