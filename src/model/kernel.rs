@@ -1,10 +1,9 @@
 //! A kernel: who it is, how it is launched and what it costs.
 
-use std::fmt;
 use std::sync::Arc;
 
-use super::Code;
-use crate::gpu::Occupancy;
+use super::{Code, Version};
+use crate::gpu::{Architecture, Occupancy, Usage};
 
 /// What names a kernel. Known for every kernel, measured or not.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,31 +34,6 @@ pub struct Kernel {
     pub occupancy: Option<Occupancy>,
     /// What its PTX shows; `None` for a cubin with no PTX beside it.
     pub code: Option<Code>,
-}
-
-/// A PTX ISA version or a toolkit release.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version {
-    pub major: u32,
-    pub minor: u32,
-}
-
-impl Version {
-    pub const fn new(major: u32, minor: u32) -> Self {
-        Self { major, minor }
-    }
-
-    /// Reads `8.4`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let (major, minor) = text.split_once('.')?;
-        Some(Self::new(major.parse().ok()?, minor.parse().ok()?))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
-    }
 }
 
 /// The launch bounds that a kernel declares.
@@ -197,6 +171,16 @@ impl Kernel {
             (Some(stack), _) => Some(stack.bytes),
             (None, declared) => declared,
         }
+    }
+
+    /// Its occupancy if it had this block size and this many registers.
+    pub fn occupancy_with(&self, block_size: u32, registers: u32) -> Option<Occupancy> {
+        Some(Architecture::find(&self.identity.arch)?.occupancy(Usage {
+            block_size,
+            registers,
+            shared_bytes: self.shared_bytes(),
+            barriers: self.figures.barriers.unwrap_or(1),
+        }))
     }
 
     /// Static and known dynamic shared memory of a block.

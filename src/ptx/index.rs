@@ -10,7 +10,7 @@ use super::{
     Error, Fault, Item, ItemId, ItemKind, Linkage, MAX_NAME_BYTES, MAX_NESTING, Module, Space,
     declaration,
 };
-use crate::model::Version;
+use crate::model::{Release, Version};
 
 /// Returns the module without its text, which the caller owns.
 pub fn index(text: &str) -> Result<Module, Error> {
@@ -67,9 +67,7 @@ impl Indexer<'_> {
         let header = &mut self.module.header;
         header.version = version;
         header.version_offset = first.start;
-        header.toolkit = opening
-            .split_once("Cuda compilation tools, release ")
-            .and_then(|(_, rest)| Version::parse(rest.split(',').next()?));
+        header.toolkit = Release::from_banner(opening);
         Ok(())
     }
 

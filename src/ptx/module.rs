@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::digest::{Digest, Scan};
 use super::lexer::Lexer;
 use super::{Declaration, Signature, Space, declaration, index};
-use crate::model::Version;
+use crate::model::{Release, Version};
 
 /// The external functions that ptxas resolves by itself.
 const PROVIDED_BY_PTXAS: [&str; 5] = ["vprintf", "vfprintf", "malloc", "free", "__assertfail"];
@@ -37,7 +37,7 @@ pub struct Header {
     pub target_options: Vec<String>,
     pub address_size: Option<u64>,
     /// The CUDA release that NVIDIA's compilers name in their opening comment.
-    pub toolkit: Option<Version>,
+    pub toolkit: Option<Release>,
     /// Where `.version` and `.target` stand.
     pub version_offset: u32,
     pub target_offset: u32,
@@ -217,19 +217,23 @@ impl Module {
         item.kind == ItemKind::Variable(Space::Shared) && item.linkage == Linkage::Extern
     }
 
-    /// Whether the module is meant to be linked with others (`-rdc`), so that ptxas needs `-c`.
+    /// Whether it shows that it was built to be linked with others (`-rdc`). NVIDIA's compilers
+    /// export more than kernels only for the linker or the debugger.
     pub fn is_relocatable(&self) -> bool {
-        // NVIDIA's compilers export more than kernels only for the linker or the debugger.
-        let exports_tell = self.header.toolkit.is_some() && !self.header.is_debug();
-        self.ids()
-            .any(|id| match (self.item(id).kind, self.item(id).linkage) {
-                (ItemKind::Function | ItemKind::Kernel, Linkage::Extern) => {
-                    !PROVIDED_BY_PTXAS.contains(&self.name(id))
-                        && self.find(self.name(id)) == Some(id)
-                }
-                (ItemKind::Function | ItemKind::Variable(_), Linkage::Visible) => exports_tell,
-                _ => false,
-            })
+        let is_export =
+            |item: &Item| item.kind != ItemKind::Kernel && item.linkage == Linkage::Visible;
+        self.header.toolkit.is_some() && !self.header.is_debug() && self.items.iter().any(is_export)
+    }
+
+    /// Whether it declares a function that only a linker could supply. ptxas then needs `-c`.
+    pub fn has_unresolved_externs(&self) -> bool {
+        self.ids().any(|id| {
+            let item = self.item(id);
+            item.linkage == Linkage::Extern
+                && matches!(item.kind, ItemKind::Function | ItemKind::Kernel)
+                && !PROVIDED_BY_PTXAS.contains(&self.name(id))
+                && self.find(self.name(id)) == Some(id)
+        })
     }
 
     pub(super) fn lexer(&self, span: Range<u32>) -> Lexer<'_> {
