@@ -80,7 +80,7 @@ fn inspect(opened: &Opened, inspector: Option<&Inspector>, listed: &Listed) -> R
             max_registers: kernel.bounds.max_registers.or(cap),
             ..kernel.bounds
         };
-        let registers = analysis::estimate(&code, &bounds, 0, &facts.arch);
+        let registers = analysis::estimate(&code, &bounds, &facts.arch);
         estimate = Some(Figures {
             registers,
             shared_bytes: code.shared_bytes,

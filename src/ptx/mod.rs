@@ -22,7 +22,9 @@ mod slice;
 pub use body::{Body, Group, Instruction, Label, LabelKind, Term, Value};
 pub use declaration::{Declaration, Elements, Space, type_bits};
 pub use digest::Digest;
-pub use module::{Error, Fault, Header, Item, ItemId, ItemKind, Linkage, Module};
+pub use module::{
+    Error, Fault, Header, Item, ItemId, ItemKind, Linkage, Module, is_provided_by_ptxas,
+};
 pub use reach::Reach;
 pub use signature::{Directive, Signature};
 

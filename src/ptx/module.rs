@@ -10,8 +10,13 @@ use super::lexer::Lexer;
 use super::{Declaration, Signature, Space, declaration, index};
 use crate::model::{Release, Version};
 
-/// The external functions that ptxas resolves by itself.
-const PROVIDED_BY_PTXAS: [&str; 5] = ["vprintf", "vfprintf", "malloc", "free", "__assertfail"];
+/// Whether ptxas resolves an external function by itself.
+pub fn is_provided_by_ptxas(name: &str) -> bool {
+    matches!(
+        name,
+        "vprintf" | "vfprintf" | "malloc" | "free" | "__assertfail" | "__profile"
+    ) || name.starts_with("__cuda_syscall")
+}
 
 /// Why a text cannot be read as PTX.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -231,7 +236,7 @@ impl Module {
             let item = self.item(id);
             item.linkage == Linkage::Extern
                 && matches!(item.kind, ItemKind::Function | ItemKind::Kernel)
-                && !PROVIDED_BY_PTXAS.contains(&self.name(id))
+                && !is_provided_by_ptxas(self.name(id))
                 && self.find(self.name(id)) == Some(id)
         })
     }
