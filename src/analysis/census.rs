@@ -3,7 +3,7 @@
 use super::function::Function;
 use super::operation::{Access, Direction, Kind, Shape};
 use super::slow_path::{self, SlowPath};
-use super::values::{Index, Pointer, Values, Variation};
+use super::values::{Pointer, Values, Variation};
 use crate::model::TensorFamily;
 use crate::ptx::{Space, Value};
 
@@ -12,8 +12,8 @@ use crate::ptx::{Space, Value};
 pub struct Occurrence {
     pub instruction: usize,
     pub in_loop: bool,
-    /// `Fixed` for all but local accesses.
-    pub index: Index,
+    /// How likely it is the cause: for local memory how it is indexed, for shared the array's size.
+    pub weight: u32,
 }
 
 #[derive(Default)]
@@ -53,7 +53,7 @@ impl Census {
                 let here = Occurrence {
                     instruction,
                     in_loop,
-                    index: Index::Fixed,
+                    weight: 0,
                 };
                 let operation = function.operation(instruction);
                 if operation.is_fp64 && !is_folded(function, values, instruction) {
@@ -80,14 +80,23 @@ impl Census {
         let is_plain = access.direction != Direction::Atomic;
         match (access.space, pointer) {
             (Some(Space::Local) | None, Pointer::Local { index, .. }) => {
-                self.local.push(Occurrence { index, ..here });
+                self.local.push(Occurrence {
+                    weight: index as u32,
+                    ..here
+                });
                 self.local_slots.extend(slow_path::slot(pointer));
                 return;
             }
             // A callee's access to its caller's array.
             (Some(Space::Local), _) => return self.local.push(here),
             (_, Pointer::ReductionTable | Pointer::LibraryTable) => return,
-            (Some(Space::Shared), _) | (None, Pointer::Shared) => self.shared.push(here),
+            (Some(Space::Shared) | None, Pointer::Shared { bytes }) => {
+                self.shared.push(Occurrence {
+                    weight: bytes,
+                    ..here
+                })
+            }
+            (Some(Space::Shared), _) => self.shared.push(here),
             (Some(Space::Global) | None, _) => self.width(access.direction, access.shape, here),
             _ => return,
         }

@@ -95,9 +95,10 @@ impl Flow {
         self.successors.reversed()
     }
 
-    /// The blocks that can run, each before its successors except around a loop.
+    /// The blocks whose instructions can run, each before its successors except around a loop.
     pub fn reachable(&self) -> impl DoubleEndedIterator<Item = u32> {
-        self.components.postorder.iter().rev().copied()
+        let blocks = self.components.postorder.iter().rev().copied();
+        blocks.filter(|&block| !self.instructions(block).is_empty())
     }
 
     /// Whether the block can run again after it has run.

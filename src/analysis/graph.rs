@@ -97,6 +97,7 @@ impl Graph {
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -113,6 +114,8 @@ mod tests {
     }
 
     proptest::proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
         #[test]
         fn searches_agree_with_their_definitions(edges in vec(vec(0..12_u32, 0..3), 12)) {
             let mut graph = Graph::default();

@@ -8,10 +8,10 @@ use crate::ptx::Body;
 
 pub const MOST_SITES: usize = 8;
 
-/// Counts `occurrences`, and keeps the most telling of each source line: run-time indices first,
+/// Counts `occurrences`, and keeps the most telling of each source line: the weightiest first,
 /// then those in loops, then the earliest.
 pub fn tally(body: &Body, mut occurrences: Vec<Occurrence>) -> Tally {
-    occurrences.sort_by_key(|occurrence| Reverse((occurrence.index, occurrence.in_loop)));
+    occurrences.sort_by_key(|occurrence| Reverse((occurrence.weight, occurrence.in_loop)));
     let (mut sites, mut lines) = (Vec::new(), Vec::new());
     let mut previous = 0;
     for occurrence in &occurrences {

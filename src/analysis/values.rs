@@ -25,8 +25,10 @@ pub enum Pointer {
         slot: Option<u32>,
         index: Index,
     },
-    /// Into a `.shared` variable.
-    Shared,
+    /// Into a `.shared` variable of this size, which is 0 if the launch decides.
+    Shared {
+        bytes: u32,
+    },
     /// Into the table with which the maths library reduces huge angles.
     ReductionTable,
     /// Into another of the maths library's tables.
@@ -133,7 +135,12 @@ impl<'a> Values<'a> {
                 slot: None,
                 index: Index::Fixed,
             },
-            Some(Space::Shared) => Pointer::Shared,
+            Some(Space::Shared) => Pointer::Shared {
+                bytes: self
+                    .bytes_of(term)
+                    .and_then(|bytes| bytes.try_into().ok())
+                    .unwrap_or(u32::MAX),
+            },
             // Relocatable builds put a prefix before the names.
             _ if name.contains("__cudart_i2opi") => Pointer::ReductionTable,
             _ if name.contains("__cudart_") => Pointer::LibraryTable,
@@ -141,6 +148,15 @@ impl<'a> Values<'a> {
         };
         let variation = Variation::Constant;
         Held { variation, pointer }
+    }
+
+    fn bytes_of(&self, variable: &Term) -> Option<u64> {
+        let body = self.function.body;
+        match variable.value {
+            Value::Variable(index) => Some(body.declarations[index as usize].bytes()),
+            Value::Global(id) => Some(body.module.variable(id)?.bytes()),
+            _ => None,
+        }
     }
 
     fn follow(&mut self, instruction: usize) {

@@ -11,9 +11,11 @@ pub struct Code {
     pub local_bytes: u64,
     /// The part of `local_bytes` that the maths library's slow path takes.
     pub slow_path_local_bytes: u64,
+    /// Those with a run-time index first; none of the slow path's.
     pub local_accesses: Tally,
     /// Declared static `.shared` bytes.
     pub shared_bytes: u64,
+    /// Those of the largest array first.
     pub shared_accesses: Tally,
     pub uses_dynamic_shared: bool,
     /// Recursion or `alloca`.

@@ -145,6 +145,8 @@ fn tokens(mut text: &str) -> Vec<Token<'_>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
 
     fn lines_of(name: &str, path: &str, text: &str) -> Vec<(u32, Evidence)> {
@@ -188,6 +190,8 @@ mod tests {
     }
 
     proptest::proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
         #[test]
         fn any_text_is_read(text in r#"(__global__|OP|fn|kernel\]|def |numba|[é/*"(){};< \n])*"#) {
             let lines = text.split('\n').count() as u32;

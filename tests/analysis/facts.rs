@@ -149,6 +149,14 @@ fn a_generic_access_to_the_stack_is_local() {
 }
 
 #[test]
+fn the_largest_shared_array_comes_first() {
+    let body = ".shared .b8 small[8]; st.shared.u32 [small], r0;\n\
+                mov.u32 r1, large; add.u32 r2, r1, r0; ld.shared.u32 r3, [r2];";
+    let accesses = code_after(".shared .b8 large[800];", body).shared_accesses;
+    assert_eq!(accesses.sites[0].statement, "ld.shared.u32 r3, [r2];");
+}
+
+#[test]
 fn only_multiplications_use_tensor_cores() {
     for (opcode, family) in [
         (
@@ -333,7 +341,7 @@ fn is_live(steps: &[Step], register: usize, from: usize) -> bool {
 }
 
 proptest::proptest! {
-    #![proptest_config(proptest::test_runner::Config::with_cases(40))]
+    #![proptest_config(crate::seeded(40))]
 
     /// More than 64 registers, so that they span words.
     #[test]

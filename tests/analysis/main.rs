@@ -40,6 +40,13 @@ fn analyse(text: &str) -> Vec<Analysed> {
     kernels.collect()
 }
 
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..proptest::test_runner::Config::with_cases(cases)
+    }
+}
+
 /// The standard output of a command that must succeed.
 fn output_of(command: &mut Command) -> String {
     let output = command.output().unwrap();

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use ptxlint::gpu::{Architecture, Target, Usage};
+use ptxlint::gpu::{Architecture, Target, Usage, Variant};
 
 use crate::{output_of, support};
 
@@ -84,15 +84,23 @@ fn every_target_of_the_newest_ptxas_is_known_and_accepts_what_we_expect() {
         );
         let text = format!(".version 9.4\n.target {needed}\n.address_size 64\n");
         fs::write(&module, text).unwrap();
-        for &target in &targets {
+        // Only a variant raises a question. ptxas also compiles a family's code for a plain member,
+        // whose own PTX lacks the family's features.
+        let has_variant = |target: &&Target| target.variant != Variant::Plain;
+        for &target in targets
+            .iter()
+            .filter(has_variant)
+            .filter(|_| has_variant(&&needed))
+        {
             let mut command = Command::new(&ptxas);
             command.arg(format!("-arch={target}")).arg(&module);
-            let output = command.current_dir(&folder).output().unwrap();
-            // ptxas also compiles a family's code for a plain member, whose own PTX lacks its features.
-            if target.variant != ptxlint::gpu::Variant::Plain || needed.variant == target.variant {
-                let accepted = output.status.success();
-                assert_eq!(target.provides(needed), accepted, "{target} {needed}");
-            }
+            let accepted = command
+                .current_dir(&folder)
+                .output()
+                .unwrap()
+                .status
+                .success();
+            assert_eq!(target.provides(needed), accepted, "{target} {needed}");
         }
     }
 }

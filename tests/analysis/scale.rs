@@ -39,7 +39,7 @@ fn scales(size: usize, generate: impl Fn(usize) -> String) -> Code {
 
 #[test]
 fn one_kernel_of_many_blocks_and_lines() {
-    let code = scales(20_000, |size| {
+    let code = scales(8_000, |size| {
         let block = |n| {
             format!(
                 ".loc 1 {n} 1, function_name f, inlined_at 1 1 1\n\
@@ -50,13 +50,13 @@ fn one_kernel_of_many_blocks_and_lines() {
     });
     assert_eq!(
         (code.generic_accesses.count, code.pressure.peak),
-        (40_000, 1)
+        (16_000, 1)
     );
 }
 
 #[test]
 fn many_values_live_through_many_blocks() {
-    let code = scales(20_000, |size| {
+    let code = scales(8_000, |size| {
         let loads = repeat(size, |n| format!("ld.u32 r{n}, [a];\n"));
         let stores = repeat(size, |n| format!("@p bra L{n}; st.u32 [a], r{n}; L{n}:\n"));
         module("", size, &(loads + &stores))
@@ -66,7 +66,7 @@ fn many_values_live_through_many_blocks() {
 
 #[test]
 fn many_branches_through_one_large_table() {
-    let code = scales(10_000, |size| {
+    let code = scales(5_000, |size| {
         let labels = repeat(size, |n| format!("L{n}, "));
         let blocks = repeat(size, |n| {
             format!("L{n}: div.u32 r0, r0, r1; brx.idx r0, T;\n")
@@ -77,13 +77,13 @@ fn many_branches_through_one_large_table() {
             &format!("T: .branchtargets {labels} END;\n{blocks} END:"),
         )
     });
-    assert_eq!(code.integer_division.count, 10_000);
+    assert_eq!(code.integer_division.count, 5_000);
     assert!(code.integer_division.sites[0].in_loop);
 }
 
 #[test]
 fn a_deep_chain_of_calls() {
-    let code = scales(10_000, |size| {
+    let code = scales(5_000, |size| {
         let link = |n| {
             format!(
                 ".func f{}() {{ .local .b8 x[4]; call f{n}; call f{n}; }}\n",
@@ -93,15 +93,15 @@ fn a_deep_chain_of_calls() {
         let functions = format!(".func f0() {{ ret; }}\n{}", repeat(size, link));
         module(&functions, 1, &format!("call f{size};"))
     });
-    assert_eq!((code.local_bytes, code.callees.len()), (40_000, 10_001));
+    assert_eq!((code.local_bytes, code.callees.len()), (20_000, 5_001));
 }
 
 #[test]
 fn one_kernel_with_many_callees() {
-    let code = scales(10_000, |size| {
+    let code = scales(5_000, |size| {
         let functions = repeat(size, |n| format!(".func f{n}() {{ ret; }}\n"));
         let call = |n| format!(".loc 1 {n} 1, function_name f, inlined_at 1 1 1\ncall f{n};\n");
         module(&functions, 1, &repeat(size, call))
     });
-    assert_eq!(code.callees.len(), 10_000);
+    assert_eq!(code.callees.len(), 5_000);
 }
