@@ -94,7 +94,10 @@ impl<'a> Alert<'a> {
             "" => String::new(),
             arch => format!(" ({})", markdown_text(&clip(arch, 20))),
         };
-        let mut text = rows::message(self.finding) + ".";
+        let mut text = format!("{}.", self.finding.message);
+        if rows::in_loop(self.finding) {
+            text += " This line is in a loop.";
+        }
         for sentence in rows::details(self.finding) {
             text = text + " " + &sentence;
         }

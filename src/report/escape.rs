@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
 /// One line that neither drives a terminal nor gives a CI runner a command.
@@ -50,7 +51,7 @@ pub fn markdown_text(text: &str) -> String {
             _ => format!("`{part}").into(),
         };
         for piece in part.split_inclusive(' ') {
-            let word = piece.trim_end_matches([' ', ',', '.', ';', ':']);
+            let word = without_closing_marks(piece);
             let opens_block = markdown.is_empty() && is_block_marker(piece.trim_end());
             let prose = if is_prose(word) && !opens_block {
                 piece
@@ -65,6 +66,14 @@ pub fn markdown_text(text: &str) -> String {
         }
     }
     (markdown + &code(&pending)).trim().to_owned()
+}
+
+/// A word without the punctuation that belongs to its sentence.
+fn without_closing_marks(piece: &str) -> &str {
+    let word = piece.trim_end_matches([' ', ',', '.', ';', ':']);
+    word.strip_suffix(')')
+        .filter(|word| !word.contains('('))
+        .unwrap_or(word)
 }
 
 /// What would start a list, a rule or a heading's underline.
@@ -113,15 +122,12 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 }
 
 pub fn uri_path(path: &str) -> String {
-    let mut uri = String::with_capacity(path.len());
-    for byte in path.bytes() {
-        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            uri.push(char::from(byte));
-        } else {
-            _ = write!(uri, "%{byte:02X}");
-        }
-    }
-    uri
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_');
+    utf8_percent_encode(path, RESERVED).to_string()
 }
 
 /// Indented JSON that is as harmless in a terminal or a job's log as [`plain_text`].

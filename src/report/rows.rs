@@ -7,11 +7,14 @@ use std::hash::Hash;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::escape::clip;
 use super::labels::{is_shader, subject};
 use super::summary::counted;
 use crate::gpu::Target;
-use crate::model::{Entry, Finding, Place, PlaceKind, Severity};
+use crate::model::{Entry, Finding, Place, PlaceKind, Report, Severity, Status, Unit};
 use crate::pair::Name;
+
+const MOST_ECHOES: usize = 3;
 
 /// What a finding asks of the reader, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,19 +56,16 @@ pub fn rank(finding: &Finding) -> Reverse<impl Ord + use<>> {
         let whole = u128::from(change.after.max(before).max(1));
         (difference * 100 / whole, difference)
     });
-    let standing = Standing::of(finding);
-    Reverse((standing, finding.severity, of_kind, in_loop(finding), size))
+    // Lost occupancy may cost nothing, where a spill or an instruction always costs.
+    let is_certain = finding
+        .change
+        .is_none_or(|change| change.unit != Unit::Percent);
+    let gravity = (Standing::of(finding), finding.severity, of_kind, is_certain);
+    Reverse((gravity, in_loop(finding), size))
 }
 
-fn in_loop(finding: &Finding) -> bool {
+pub fn in_loop(finding: &Finding) -> bool {
     finding.site.as_ref().is_some_and(|site| site.in_loop)
-}
-
-/// The finding's message, with what makes it worse.
-pub fn message(finding: &Finding) -> String {
-    let is_unsaid = in_loop(finding) && !finding.message.contains("loop");
-    let suffix = if is_unsaid { " (in a loop)" } else { "" };
-    format!("{}{suffix}", finding.message)
 }
 
 /// The sentences that follow the message.
@@ -117,13 +117,45 @@ impl<'a> Item<'a> {
     }
 }
 
-/// The instances and architectures of one template, or the kernels that one line made worse.
+/// The instances and architectures of one template, or kernels with one cause.
 pub struct Row<'a> {
     /// Worst first; never empty.
     pub items: Vec<Item<'a>>,
 }
 
 impl<'a> Row<'a> {
+    fn joining(groups: impl IntoIterator<Item = Vec<Item<'a>>>) -> Self {
+        Self {
+            items: groups.into_iter().flatten().collect(),
+        }
+    }
+
+    fn words(&self) -> Option<Vec<(&'a str, Standing, Option<&'a str>)>> {
+        let findings = &self.worst().findings;
+        let words = |it: &&'a Finding| (&*it.message, Standing::of(it), it.accepted.as_deref());
+        (!findings.is_empty()).then(|| findings.iter().map(words).collect())
+    }
+
+    /// ``Also in `b`, `c` and 4 more.``, for a row that holds several names.
+    pub fn also(&self, most: usize) -> Option<String> {
+        let names = self
+            .items
+            .iter()
+            .map(|item| subject(item.entry, &item.name));
+        let mut seen = HashSet::default();
+        let mut others = names.filter(|name| seen.insert(name.clone())).skip(1);
+        let named = others
+            .by_ref()
+            .take(most)
+            .map(|name| format!("`{}`", clip(&name, 80)));
+        let named = named.collect::<Vec<_>>().join(", ");
+        match others.count() {
+            _ if named.is_empty() => None,
+            0 => Some(format!("Also in {named}.")),
+            more => Some(format!("Also in {named} and {more} more.")),
+        }
+    }
+
     pub fn worst(&self) -> &Item<'a> {
         &self.items[0]
     }
@@ -206,10 +238,40 @@ pub fn rows<'a>(shown: Vec<(&'a Entry, Vec<&'a Finding>)>) -> Vec<Row<'a>> {
         let line = (&place.path, place.line, worst.rules(), worst.occurrence);
         (place.kind == PlaceKind::Source).then_some(line)
     });
-    let row = |groups: Vec<Vec<_>>| Row {
-        items: groups.into_iter().flatten().collect(),
-    };
-    by_line.into_iter().map(row).collect()
+    let rows: Vec<_> = by_line.into_iter().map(Row::joining).collect();
+    with_echoes_folded(rows)
+}
+
+/// Folds rows that say the very same, as for the kernels of one macro or one changed flag. A few
+/// keep their rows, since each has a place of its own.
+fn with_echoes_folded(rows: Vec<Row>) -> Vec<Row> {
+    let mut counts = HashMap::<_, usize>::default();
+    for words in rows.iter().filter_map(Row::words) {
+        *counts.entry(words).or_default() += 1;
+    }
+    let echoes = fold(rows, |row| {
+        row.words().filter(|words| counts[words] > MOST_ECHOES)
+    });
+    let join = |rows: Vec<_>| Row::joining(rows.into_iter().map(|row: Row<'_>| row.items));
+    echoes.into_iter().map(join).collect()
+}
+
+/// The kernels that got better on the whole, with how.
+pub fn improved(report: &Report) -> Vec<Row<'_>> {
+    let entries = report
+        .entries
+        .iter()
+        .filter(|entry| entry.status == Status::Improved);
+    rows(
+        entries
+            .map(|entry| (entry, entry.improvements.iter().collect()))
+            .collect(),
+    )
+}
+
+/// How many entries the rows stand for.
+pub fn count<'r, 'a: 'r>(rows: impl IntoIterator<Item = &'r Row<'a>>) -> usize {
+    rows.into_iter().map(|row| row.items.len()).sum()
 }
 
 /// Groups values by key, in order of first appearance. A value without a key stays alone.

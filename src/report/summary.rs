@@ -102,15 +102,27 @@ pub fn has_news(report: &Report) -> bool {
 
 /// What a comparison found, kernel by kernel: `3 improved`, `688 unchanged`.
 pub fn tally(report: &Report) -> Vec<String> {
-    let statuses = [
-        Status::Regressed,
-        Status::Improved,
-        Status::Added,
-        Status::Removed,
-        Status::Unchanged,
+    let words = [
+        "regressed",
+        "improved",
+        "edited",
+        "added",
+        "removed",
+        "unchanged",
     ];
-    let counts = statuses.map(|status| (report.count(status), status_name(status)));
-    nonzero(counts, numbered)
+    nonzero(
+        words.map(|word| (with_change(report, word), word)),
+        numbered,
+    )
+}
+
+/// How many kernels [`change`] describes with this word.
+pub fn with_change(report: &Report, word: &str) -> usize {
+    report
+        .entries
+        .iter()
+        .filter(|entry| change(entry) == word)
+        .count()
 }
 
 /// The notes that come before the findings, those that stand beside the verdict, and the rest.

@@ -65,6 +65,15 @@ fn kernels_that_one_line_made_worse_share_a_row() {
 }
 
 #[test]
+fn many_rows_that_say_the_same_become_one() {
+    let same = |names: &[&str]| comment(names.iter().map(|name| changed(name, spill(8))).collect());
+    assert_eq!(open_rows(&same(&["a", "b", "c"])).len(), 3);
+    let comment = same(&["a", "b", "c", "d", "e", "f"]);
+    assert_eq!(open_rows(&comment).len(), 1);
+    assert!(comment.contains("Also in `b`, `c`, `d`, `e` and 1 more."));
+}
+
+#[test]
 fn the_worst_comes_first_and_a_loop_makes_it_worse() {
     let in_loop = spill(4).at(Some(&Site {
         in_loop: true,
@@ -84,7 +93,7 @@ fn the_worst_comes_first_and_a_loop_makes_it_worse() {
     );
     let order: String = open_rows(&comment).iter().map(|row| &row[3..4]).collect();
     assert_eq!(order, "abcd");
-    assert!(comment.contains("now spills 4 B (in a loop)"));
+    assert!(open_rows(&comment)[0].ends_with(" in&nbsp;a&nbsp;loop |"));
 }
 
 #[test]
@@ -108,7 +117,10 @@ fn long_names_are_shortened_without_becoming_equal() {
     let symbols = ["x", "y"]
         .into_iter()
         .flat_map(|middle| ["p", "q"].map(|end| format!("{long}{middle}{long}{end}")));
-    let comment = comment(symbols.map(|symbol| changed(&symbol, spill(8))).collect());
+    let entries = symbols
+        .zip(1..)
+        .map(|(symbol, bytes)| changed(&symbol, spill(bytes)));
+    let comment = comment(entries.collect());
     let mut labels: Vec<_> = open_rows(&comment)
         .iter()
         .map(|row| row.split('`').nth(1).unwrap())

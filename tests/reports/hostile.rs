@@ -175,7 +175,7 @@ fn ordinary_prose_is_left_alone() {
     let text =
         "Occupancy fell from 67% to 50% on sm_80 (ptxas 13.2): use `__launch_bounds__(256, 2)`.";
     assert_eq!(markdown_text(text), text);
-    assert_eq!(markdown_text("1) see www."), "`1)` see `www`.");
+    assert_eq!(markdown_text("1) see www."), "`1`) see `www`.");
     assert_eq!(
         markdown_text("ask @octocat, see #1."),
         "ask `@\u{200b}octocat`, see `#1`."

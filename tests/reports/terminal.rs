@@ -69,7 +69,15 @@ fn without_the_source_it_quotes_the_ptx() {
 #[test]
 fn seven_hundred_kernels_stay_readable_unless_all_are_asked_for() {
     let entries: Vec<Entry> = (0..700)
-        .map(|n| changed(&format!("k{n}"), division()))
+        .map(|n| {
+            changed(
+                &format!("k{n}"),
+                Finding {
+                    message: format!("{n} divisions"),
+                    ..division()
+                },
+            )
+        })
         .collect();
     let report = lint(entries);
     let text = shown(Format::Text, &report);

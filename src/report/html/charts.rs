@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::gpu::{Architecture, MAX_REGISTERS, Usage};
+use crate::gpu::{Architecture, MAX_REGISTERS};
 use crate::model::{Entry, Kernel};
 
 /// The base, if measured, and the head.
@@ -26,7 +26,7 @@ pub struct Curves {
     /// The steps of each curve: up to so many registers, so many percent.
     steps: Vec<Vec<(u32, u64)>>,
     #[serde(skip)]
-    indices: HashMap<(u32, u32, u64, u32), usize>,
+    indices: HashMap<(u32, u32, u64, Option<u32>), usize>,
 }
 
 impl<'a> Charts<'a> {
@@ -50,21 +50,21 @@ impl<'a> Charts<'a> {
 impl Curves {
     fn index_of(&mut self, kernel: &Kernel) -> Option<usize> {
         let architecture = Architecture::find(&kernel.identity.arch)?;
-        let block_size = kernel.launch.block_size.threads();
-        let shared_bytes = kernel.shared_bytes();
-        let barriers = kernel.figures.barriers.unwrap_or_default();
-        let key = (architecture.number, block_size, shared_bytes, barriers);
+        let threads = kernel.launch.block_size.threads();
+        let key = (
+            architecture.number,
+            threads,
+            kernel.shared_bytes(),
+            kernel.figures.barriers,
+        );
         let index = self.indices.entry(key).or_insert_with(|| {
             let point = |registers| {
-                let usage = Usage {
-                    block_size,
+                Some((
                     registers,
-                    shared_bytes,
-                    barriers,
-                };
-                (registers, architecture.occupancy(usage).percent())
+                    kernel.occupancy_with(threads, registers)?.percent(),
+                ))
             };
-            let mut steps: Vec<_> = (1..=MAX_REGISTERS).rev().map(point).collect();
+            let mut steps: Vec<_> = (1..=MAX_REGISTERS).rev().filter_map(point).collect();
             steps.dedup_by_key(|&mut (_, percent)| percent);
             steps.reverse();
             self.steps.push(steps);

@@ -183,6 +183,7 @@ struct Finding {
     message: String,
     details: Vec<String>,
     place: Option<Link>,
+    in_loop: bool,
     quote: Option<String>,
 }
 
@@ -201,9 +202,10 @@ impl Finding {
             code: finding.rule.code,
             rule: finding.rule.name,
             standing,
-            message: plain_text(&rows::message(finding)),
+            message: plain_text(&finding.message),
             details,
             place: place.map(|place| Link::to(place, context)),
+            in_loop: rows::in_loop(finding),
             quote: quote.map(|text| plain_text(text.trim())),
         }
     }

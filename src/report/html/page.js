@@ -78,7 +78,8 @@ function pressureChart(sides) {
 // One kernel in full
 
 function findingDetail(finding) {
-  const place = finding.place && [link(finding.place), finding.quote && [": ", html("code", {}, finding.quote)]];
+  const quote = finding.quote && [": ", html("code", {}, finding.quote)];
+  const place = finding.place && [link(finding.place), finding.in_loop && ", in a loop", quote];
   const points = [place, ...finding.details.map(prose)].filter(Boolean);
   const rule = html("span", { class: "muted" }, ` ${finding.code} ${finding.rule}`);
   return [

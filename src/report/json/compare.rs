@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::kernel::{Figures, Finding, Identity, findings, fp64};
+use super::kernel::{Figures, Finding, Identity, findings};
 use crate::model::{self, Entry, Report, Status, Unit};
 use crate::report::rows::Standing;
 use crate::report::{figures, summary};
@@ -157,7 +157,7 @@ fn metrics(base: &model::Kernel, head: &model::Kernel) -> Vec<Metric> {
             ("registers/thread", (figures::REGISTERS.value)(kernel)),
             (OCCUPANCY, (figures::OCCUPANCY.value)(kernel)),
             ("instructions", code.map(|code| code.instructions)),
-            ("fp64 ops", code.map(fp64)),
+            ("fp64 ops", code.map(|code| code.fp64.count)),
         ]
     };
     let changed =

@@ -96,7 +96,7 @@ impl Figures {
             blocks_per_sm: occupancy.map(|it| it.blocks),
             limiter: occupancy.map(|it| it.limiter.name()),
             instructions: code.as_ref().map(|code| code.instructions),
-            fp64: code.as_ref().map(fp64),
+            fp64: code.as_ref().map(|code| code.fp64.count),
         }
     }
 }
@@ -127,7 +127,7 @@ impl<'a> Finding<'a> {
             severity: finding.severity,
             line: site.map(|site| site.line).filter(|&line| line > 0),
             source: Source::of(rows::place(entry, finding)),
-            in_loop: site.is_some_and(|site| site.in_loop),
+            in_loop: rows::in_loop(finding),
             message: &finding.message,
             details: &finding.details,
             help: finding.rule.help,
@@ -143,8 +143,4 @@ pub fn findings(entry: &Entry) -> impl Iterator<Item = Finding<'_>> {
         .findings
         .iter()
         .map(|finding| Finding::of(entry, finding))
-}
-
-pub fn fp64(code: &model::Code) -> u64 {
-    code.fp64.count + code.slow_path_fp64.count
 }

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use super::{Comment, MESSAGES_IN_CELL, accept, prose};
-use crate::model::Finding;
+use foldhash::HashSet;
+
+use super::{Comment, MESSAGES_IN_CELL, NAME_WIDTH, accept, prose};
+use crate::model::{Finding, Place, Severity};
 use crate::report::escape::{clip, code};
-use crate::report::labels;
 use crate::report::rows::{self, Item, Row};
 use crate::report::summary::{self, counted};
 
@@ -20,41 +21,36 @@ impl Comment<'_> {
             " or accept"
         };
         self.folded(&format!("Why, and how to fix{or_accept}"), |comment| {
-            let mut helped = Vec::new();
+            let mut said = HashSet::default();
             for row in open {
                 for finding in row.worst().findings.iter().take(MESSAGES_IN_CELL) {
-                    let needs_help = !helped.contains(&finding.rule.code);
-                    helped.push(finding.rule.code);
-                    comment.reasons(row.worst(), finding, needs_help);
+                    comment.reasons(row, finding, &mut said);
                 }
             }
             comment.acceptances(blocking);
         });
     }
 
-    fn reasons(&mut self, item: &Item, finding: &Finding, needs_help: bool) {
-        let (entry, rule) = (item.entry, finding.rule);
-        let mut points = Vec::new();
-        if let Some(place) = &finding.place
-            && let Some(text) = place.text.as_ref().filter(|text| !text.trim().is_empty())
-        {
-            let at = code(&rows::located(&clip(&place.path, 200), place.line));
-            points.push(format!("At {at}: {}", code(&clip(text.trim(), 120))));
-        }
-        points.extend(
-            finding
-                .details
-                .iter()
-                .take(self.limit)
-                .map(|detail| prose(detail)),
-        );
-        points.extend(summary::pairing(entry).map(|sentence| prose(&sentence)));
-        if needs_help {
+    /// `said` keeps a kernel's findings from repeating one another, and a rule's help to once.
+    fn reasons(&mut self, row: &Row, finding: &Finding, said: &mut HashSet<(String, String)>) {
+        let (Item { entry, name, .. }, rule) = (row.worst(), finding.rule);
+        let name = code(&clip(&self.labels.of(entry, name), 2 * NAME_WIDTH));
+        let mut points = Vec::from_iter(finding.place.as_ref().and_then(quotation));
+        let better = entry
+            .improvements
+            .iter()
+            .filter(|better| better.severity > Severity::Info);
+        let sentences = (finding.details.iter().cloned())
+            .chain(better.map(|better| format!("In return: {}.", better.message)))
+            .chain(summary::pairing(entry))
+            .chain(row.also(4));
+        points.extend(sentences.take(self.limit).map(|sentence| prose(&sentence)));
+        points.retain(|point| said.insert((name.clone(), point.clone())));
+        if said.insert((rule.code.to_owned(), String::new())) {
             let explain = code(&format!("ptxlint explain {}", rule.code));
             points.push(format!("**Fix:** {} More: {explain}", prose(rule.help)));
         }
         if !points.is_empty() {
-            let name = code(&clip(&labels::subject(entry, &item.name), 200));
             _ = writeln!(self.out, "**{name}: {}** ({})\n", rule.name, rule.code);
             _ = writeln!(self.out, "- {}\n", points.join("\n- "));
         }
@@ -79,4 +75,14 @@ impl Comment<'_> {
             );
         }
     }
+}
+
+fn quotation(place: &Place) -> Option<String> {
+    let text = place
+        .text
+        .as_deref()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())?;
+    let at = code(&rows::located(&clip(&place.path, 200), place.line));
+    Some(format!("At {at}: {}", code(&clip(text, 120))))
 }

@@ -10,10 +10,10 @@ use std::fmt::Write;
 use self::sections::Sections;
 use super::escape::{clip, code, markdown_text};
 use super::labels::Labels;
-use super::rows::Row;
+use super::rows::{self, Row};
 use super::summary::{self, counted, nonzero, numbered};
 use super::{Context, figures};
-use crate::model::{Entry, Mode, Note, Report, Status, Verdict};
+use crate::model::{Entry, Mode, Note, Report, Verdict};
 use crate::pair::plain_name;
 
 /// GitHub's 65,536, less room for the caller's marker.
@@ -21,7 +21,7 @@ const MOST_CHARS: usize = 65_000;
 const OPEN_ROWS: usize = 10;
 /// The most rows of a folded table; halved until the comment fits.
 const FOLDED_ROWS: usize = 64;
-const NAME_WIDTH: usize = 44;
+const NAME_WIDTH: usize = 40;
 const MESSAGES_IN_CELL: usize = 3;
 
 pub fn render(report: &Report, context: &Context) -> String {
@@ -118,28 +118,36 @@ impl<'a> Comment<'a> {
             minor,
             ..
         } = sections;
-        let (worse, changed, note) = match self.report.mode {
-            Mode::Compare => ("What got worse", "What changed", "smaller change"),
-            Mode::Lint => ("Finding", "Finding", "note"),
+        let (worse, warned, changed, note) = match self.report.mode {
+            Mode::Compare => (
+                "What got worse",
+                "Warning",
+                "What changed",
+                "smaller change",
+            ),
+            Mode::Lint => ("Finding", "Finding", "Finding", "note"),
         };
         // Without a baseline nothing is this change's doing.
         let warnings_lead = blocking.is_empty() && self.report.verdict != Verdict::NoBaseline;
-        let leading = if warnings_lead { warnings } else { blocking };
+        let (heading, leading) = if warnings_lead {
+            (warned, warnings)
+        } else {
+            (worse, blocking)
+        };
         let (open, rest) = leading.split_at(leading.len().min(OPEN_ROWS).min(self.limit));
-        self.table(worse, open);
-        self.folded_table(&counted(kernels(rest), "more kernel"), worse, rest);
+        self.table(heading, open);
+        self.folded_table(&counted(rows::count(rest), "more kernel"), heading, rest);
         self.table("Accepted", accepted);
         self.notes(notes);
         self.explanation(open, blocking);
 
         if !warnings_lead {
-            let title = format!("Warnings that do not block: {}", findings(warnings));
-            self.folded_table(&title, worse, warnings);
+            self.folded_table(&counted(findings(warnings), "warning"), warned, warnings);
         }
         self.folded_table(&counted(findings(minor), note), changed, minor);
         let improved = &sections.improved;
         self.folded_table(
-            &counted(findings(improved), "improvement"),
+            &numbered(rows::count(improved), "improved"),
             "What got better",
             improved,
         );
@@ -158,7 +166,10 @@ impl<'a> Comment<'a> {
             (&sections.removed, "removed"),
             (&sections.renamed, "renamed"),
         ];
-        let title = nonzero(lists.map(|(rows, word)| (kernels(rows), word)), numbered);
+        let title = nonzero(
+            lists.map(|(rows, word)| (rows::count(rows), word)),
+            numbered,
+        );
         if title.is_empty() {
             return;
         }
@@ -186,7 +197,7 @@ impl<'a> Comment<'a> {
                 .map(|tool| prose(tool)),
         );
         parts.extend(nonzero(
-            [(self.report.count(Status::Unchanged), "unchanged")],
+            [(summary::with_change(self.report, "unchanged"), "unchanged")],
             numbered,
         ));
         parts.extend(figures::legend(self.tabled.iter().copied()));
@@ -213,10 +224,6 @@ impl<'a> Comment<'a> {
 
 fn prose(text: &str) -> String {
     markdown_text(&clip(text, 500))
-}
-
-fn kernels(rows: &[Row]) -> usize {
-    rows.iter().map(|row| row.items.len()).sum()
 }
 
 fn findings(rows: &[Row]) -> usize {

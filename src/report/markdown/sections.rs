@@ -1,7 +1,7 @@
 //! Sorts a report's entries into the comment's tables.
 
 use crate::model::{Entry, Finding, Report, Status};
-use crate::report::rows::{Row, Standing, rows};
+use crate::report::rows::{self, Row, Standing, rows};
 use crate::report::summary;
 
 pub struct Sections<'a> {
@@ -17,13 +17,12 @@ pub struct Sections<'a> {
 
 impl<'a> Sections<'a> {
     pub fn of(report: &'a Report) -> Self {
-        let with = |findings: &dyn Fn(&'a Entry) -> Vec<&'a Finding>| {
-            let shown = report.entries.iter().map(|entry| (entry, findings(entry)));
-            rows(shown.filter(|(_, findings)| !findings.is_empty()).collect())
-        };
         let standing = |least, most| {
             let is_shown = |finding: &&Finding| (least..=most).contains(&Standing::of(finding));
-            with(&|entry| entry.findings.iter().filter(is_shown).collect())
+            let findings =
+                |entry: &'a Entry| Vec::from_iter(entry.findings.iter().filter(is_shown));
+            let shown = report.entries.iter().map(|entry| (entry, findings(entry)));
+            rows(shown.filter(|(_, findings)| !findings.is_empty()).collect())
         };
         let listed = |is_listed: fn(&Entry) -> bool| {
             let kernels = report
@@ -37,7 +36,7 @@ impl<'a> Sections<'a> {
             accepted: standing(Standing::Accepted, Standing::Accepted),
             warnings: standing(Standing::Warning, Standing::Error),
             minor: standing(Standing::Info, Standing::Info),
-            improved: with(&|entry| entry.improvements.iter().collect()),
+            improved: rows::improved(report),
             added: listed(|entry| entry.status == Status::Added),
             removed: listed(|entry| entry.status == Status::Removed),
             renamed: listed(summary::is_renamed),

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::{Comment, MESSAGES_IN_CELL, NAME_WIDTH, kernels, prose};
-use crate::model::Finding;
+use super::{Comment, MESSAGES_IN_CELL, NAME_WIDTH, prose};
+use crate::model::{Finding, Status};
 use crate::report::escape::{clip, code};
 use crate::report::figures::{self, OCCUPANCY, REGISTERS};
 use crate::report::labels;
@@ -65,7 +65,7 @@ impl<'a> Comment<'a> {
             self.out.push('\n');
         }
         if !left_out.is_empty() {
-            let count = counted(kernels(left_out), "more kernel");
+            let count = counted(rows::count(left_out), "more kernel");
             _ = writeln!(
                 self.out,
                 "Left out for space: {count}. The JSON and HTML reports list all.\n"
@@ -76,7 +76,12 @@ impl<'a> Comment<'a> {
     }
 
     fn kernel(&self, row: &Row) -> String {
-        let Item { entry, name, .. } = row.worst();
+        let Item {
+            entry,
+            name,
+            findings,
+            ..
+        } = row.worst();
         let label = self.labels.of(entry, name);
         let label = clip(&label, 2 * NAME_WIDTH);
         let label = if entry.identity.file.is_empty() {
@@ -84,10 +89,14 @@ impl<'a> Comment<'a> {
         } else {
             code(&label)
         };
-        match row.others() {
-            Some(others) => format!("{label} {others}"),
-            None => label,
-        }
+        // Else a new kernel's findings would read as a change for the worse.
+        let is_new = entry.status == Status::Added && !findings.is_empty();
+        let words = [
+            Some(label),
+            is_new.then(|| "(new)".to_owned()),
+            row.others(),
+        ];
+        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
     fn place(&self, item: &Item) -> String {
@@ -96,9 +105,14 @@ impl<'a> Comment<'a> {
         };
         let file = labels::file_name(&place.path);
         let text = code(&rows::located(&clip(file, NAME_WIDTH), place.line));
+        let in_loop = item
+            .findings
+            .first()
+            .is_some_and(|finding| rows::in_loop(finding));
+        let suffix = if in_loop { " in&nbsp;a&nbsp;loop" } else { "" };
         match self.context.link(place) {
-            Some(url) => format!("[{text}]({url})"),
-            None => text,
+            Some(url) => format!("[{text}]({url}){suffix}"),
+            None => text + suffix,
         }
     }
 }
@@ -112,7 +126,7 @@ fn gpus(row: &Row) -> String {
 
 fn what(findings: &[&Finding]) -> String {
     let line = |finding: &&Finding| {
-        let message = prose(&rows::message(finding));
+        let message = prose(&finding.message);
         match &finding.accepted {
             Some(reason) => format!("{message}<br>**Reason:** {}", prose(reason)),
             None if Standing::of(finding).is_blocking() => format!("**{message}**"),

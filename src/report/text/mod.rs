@@ -1,27 +1,24 @@
 //! Diagnostics in the manner of rustc, a table of figures, and the verdict last.
 
+mod diagnostics;
+
 use std::cmp::Reverse;
 use std::fmt::Write;
-use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 
 use super::Context;
-use super::escape::{clip, plain_text};
+use super::escape::plain_text;
 use super::figures::{self, COLUMNS};
 use super::labels::Labels;
-use super::rows::{self, Row, Standing, fold, rows};
+use super::rows::{self, Row, Standing};
 use super::summary::{self, counted};
-use crate::model::{
-    Entry, Finding, Mode, Note, NoteKind, PlaceKind, Report, Severity, Status, Verdict,
-};
+use crate::model::{Entry, Mode, Note, NoteKind, Report, Status, Verdict};
 use crate::pair::Name;
 
 const NAME_WIDTH: usize = 60;
-const TABLE_ROWS: usize = 25;
-const LONGEST_LINE: usize = 400;
+const TABLE_ROWS: usize = 20;
 
 pub fn render(report: &Report, context: &Context) -> String {
     let mut page = Page {
@@ -69,53 +66,6 @@ impl Page<'_> {
             }
         }
         !notes.is_empty()
-    }
-
-    /// The worst few of each rule, and a count of the others.
-    fn diagnostics(&mut self, report: &Report) {
-        let each = report
-            .findings()
-            .map(|(entry, finding)| (entry, vec![finding]));
-        let rows = rows(each.collect());
-        let by_rule = fold(&rows, |row| {
-            Some((finding(row).rule.code, Standing::of(finding(row))))
-        });
-        let is_short = rows.len() <= 10;
-        let split = by_rule.iter().map(|rows| {
-            let most = match Standing::of(finding(rows[0])) {
-                _ if is_short => rows.len(),
-                Standing::Info => 1,
-                Standing::Warning | Standing::Error => 3,
-                Standing::Accepted | Standing::Regression | Standing::Denied => 20,
-            };
-            rows.split_at(rows.len().min(self.at_most(most)))
-        });
-        let split: Vec<_> = split.collect();
-        let shown = split.iter().flat_map(|(shown, _)| *shown);
-        let labels = Labels::new(shown.map(|row| &row.worst().name), NAME_WIDTH);
-        let renderer = if self.context.color {
-            Renderer::styled()
-        } else {
-            Renderer::plain()
-        };
-        for (shown, left_out) in split {
-            let render = |(index, row): (usize, &&Row)| {
-                let mut group = diagnostic(row, &labels);
-                if index == 0 {
-                    group = group.element(Level::HELP.message(finding(row).rule.help));
-                }
-                if index + 1 == shown.len() && !left_out.is_empty() {
-                    let count = left_out.iter().map(|row| row.items.len()).sum();
-                    let (more, code) = (counted(count, "more finding"), finding(row).rule.code);
-                    group = group.element(
-                        Level::NOTE.message(format!("{more} of {code}; `--all` shows them")),
-                    );
-                }
-                renderer.render(&[group]) + "\n\n"
-            };
-            self.out
-                .par_extend(shown.par_iter().enumerate().map(render));
-        }
     }
 
     /// The kernels that changed or, in a lint, the heaviest.
@@ -199,15 +149,7 @@ impl Page<'_> {
     }
 
     fn improvements(&mut self, report: &Report) {
-        let improved = report
-            .entries
-            .iter()
-            .filter(|entry| !entry.improvements.is_empty());
-        let rows = rows(
-            improved
-                .map(|entry| (entry, entry.improvements.iter().collect()))
-                .collect(),
-        );
+        let rows = rows::improved(report);
         let (shown, left_out) = rows.split_at(rows.len().min(self.at_most(10)));
         let labels = Labels::new(shown.iter().map(|row| &row.worst().name), NAME_WIDTH);
         for row in shown {
@@ -216,10 +158,7 @@ impl Page<'_> {
             self.line(AnsiColor::Green, "better", &text);
         }
         if !left_out.is_empty() {
-            let more = counted(
-                left_out.iter().map(|row| row.items.len()).sum(),
-                "more kernel",
-            );
+            let more = counted(rows::count(left_out), "more kernel");
             self.line(
                 AnsiColor::Green,
                 "better",
@@ -250,10 +189,6 @@ impl Page<'_> {
     }
 }
 
-fn finding<'a>(row: &Row<'a>) -> &'a Finding {
-    row.worst().findings[0]
-}
-
 /// `` `k<1>` and 3 more instances (sm_80, sm_90) ``.
 fn subject(row: &Row, labels: &Labels) -> String {
     let worst = row.worst();
@@ -270,74 +205,4 @@ fn subject(row: &Row, labels: &Labels) -> String {
         _ = write!(text, " ({})", architectures.join(", "));
     }
     text
-}
-
-fn diagnostic(row: &Row, labels: &Labels) -> Group<'static> {
-    let (entry, finding) = (row.worst().entry, finding(row));
-    let level = match finding.severity {
-        _ if finding.denied => Level::ERROR,
-        _ if finding.accepted.is_some() => Level::NOTE.with_name("accepted"),
-        Severity::Error => Level::ERROR,
-        Severity::Warning => Level::WARNING,
-        Severity::Info => Level::INFO,
-    };
-    let title = format!("{}: {}", subject(row, labels), rows::message(finding));
-    let title = level
-        .primary_title(plain_text(&title))
-        .id(finding.rule.code);
-    let notes = rows::details(finding).chain(summary::pairing(entry));
-    quoted(Group::with_title(title), entry, finding)
-        .elements(notes.map(|note| Level::NOTE.message(plain_text(&note))))
-}
-
-/// Adds the source line when it is at hand, and the PTX otherwise.
-fn quoted(mut group: Group<'static>, entry: &Entry, finding: &Finding) -> Group<'static> {
-    let place = rows::place(entry, finding);
-    let mut has_cause = false;
-    if let Some(place) = place {
-        let statement = finding
-            .site
-            .as_ref()
-            .filter(|_| place.kind == PlaceKind::Module);
-        let text = statement
-            .map(|site| &site.statement)
-            .or(place.text.as_ref());
-        has_cause = text.is_some() && place.kind != PlaceKind::Definition;
-        group = match text.filter(|text| !text.trim().is_empty()) {
-            Some(text) => group.element(snippet(&place.path, place.line, place.column, text)),
-            None if place.line == 0 => group.element(Origin::path(plain_text(&place.path))),
-            None => group.element(Origin::path(plain_text(&place.path)).line(place.line as usize)),
-        };
-    }
-    match &finding.site {
-        Some(site) if !has_cause && !site.statement.is_empty() => {
-            group.element(snippet(&entry.identity.file, site.line, 0, &site.statement))
-        }
-        _ => group,
-    }
-}
-
-fn snippet(
-    path: &str,
-    line: u32,
-    column: u32,
-    text: &str,
-) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
-    let text = plain_text(&clip(text, LONGEST_LINE));
-    let span = AnnotationKind::Primary.span(underlined(&text, column));
-    Snippet::source(text)
-        .path(plain_text(path))
-        .line_start(line as usize)
-        .annotation(span)
-}
-
-/// From the compiler's column, if that is within the line's text, to its end.
-fn underlined(text: &str, column: u32) -> Range<usize> {
-    let (indent, end) = (text.len() - text.trim_start().len(), text.trim_end().len());
-    let start = text.floor_char_boundary((column as usize).saturating_sub(1));
-    if (indent..end).contains(&start) {
-        start..end
-    } else {
-        indent.min(end)..end
-    }
 }
