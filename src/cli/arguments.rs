@@ -31,6 +31,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Run as the CI bot: fetch both builds, compare, publish and gate
+    Ci(Box<super::ci::Arguments>),
     /// Explain a rule, or all of them
     Explain {
         /// A code such as PTX002, or a name such as spills

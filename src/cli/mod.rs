@@ -43,6 +43,7 @@ pub fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Result<Verdict> {
     ctrlc::set_handler(|| ptxas::stop_all(INTERRUPTED)).context("cannot watch for an interrupt")?;
     let text = match arguments.command {
+        Some(Command::Ci(arguments)) => return ci::run(*arguments),
         Some(Command::Explain { rule: Some(rule) }) => manual::explain(&rule)?,
         Some(Command::Explain { rule: None }) => manual::page(),
         Some(Command::Schema) => Config::schema(),
