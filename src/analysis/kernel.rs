@@ -25,6 +25,10 @@ pub fn code<'a>(
     calls.add_deepest_chains(&mut code);
     calls.add_variables(module, &mut code);
     code.callees = calls.symbols(module);
+    // These places stand for an array's size, which a loop makes no worse.
+    for site in &mut code.shared_accesses.sites {
+        site.in_loop = false;
+    }
     code
 }
 

@@ -6,7 +6,7 @@
 use super::function::Function;
 use super::operation::Kind;
 use super::values::{Values, Variation};
-use crate::ptx::Term;
+use crate::ptx::Group;
 
 /// Visits to blocks allowed for each instruction. A function that needs more has thousands of
 /// values live at once, and a lower bound on its pressure says as much.
@@ -249,7 +249,7 @@ fn bit(register: u32) -> u64 {
 }
 
 /// Leaves out what seldom takes a thread's own register: constants, values that are the same in
-/// every thread, and copies.
+/// every thread, and copies or offsets of another value, which ptxas folds or recomputes.
 fn storage(function: &Function, values: &Values) -> Vec<Storage> {
     let mut all: Vec<Storage> = Vec::with_capacity(function.registers.len());
     for (register, held) in function.registers.iter().zip(&values.held) {
@@ -261,15 +261,16 @@ fn storage(function: &Function, values: &Values) -> Vec<Storage> {
             storage.size = 0;
         } else if register.writes == 1 {
             let instruction = register.first_write as usize;
-            let is_free = |term: &Term| values.of_term(term).variation == Variation::Literal;
-            let source = match (
+            let inputs = function.inputs(instruction).iter();
+            let mut varying =
+                inputs.filter(|term| values.of_term(term).variation == Variation::Varying);
+            let is_cheap = matches!(
                 function.operation(instruction).kind,
-                function.terms(instruction),
-            ) {
-                (Kind::Copy | Kind::Widen, [_, source]) => function.register(source),
-                (Kind::Offset | Kind::Widen, [_, source, other]) if is_free(other) => {
-                    function.register(source)
-                }
+                Kind::Copy | Kind::Offset | Kind::Widen
+            );
+            let is_whole = function.terms(instruction)[0].group == Group::Bare;
+            let source = match (varying.next(), varying.next()) {
+                (Some(source), None) if is_cheap && is_whole => function.register(source),
                 _ => None,
             };
             let source = source.filter(|&source| function.registers[source].writes == 1);

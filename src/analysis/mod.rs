@@ -21,5 +21,5 @@ mod values;
 pub use estimate::{Estimate, WEIGHTS, Weights, estimate};
 pub use flow::Flow;
 pub use kernel::code;
-pub(crate) use recorded_path::{Owner, Recorded, is_installed};
+pub(crate) use recorded_path::{Owner, Recorded, is_installed, own_line};
 pub use summary::Summary;

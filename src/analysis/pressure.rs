@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::Recorded;
 use super::function::Function;
 use super::liveness::Liveness;
 use super::operation::Kind;
+use super::own_line;
 use crate::model::{Demand, Pressure, Site, SourceLine};
 use crate::ptx::Space;
 
@@ -27,17 +27,19 @@ pub fn describe(function: &Function, liveness: &Liveness, along: &[u32]) -> Pres
         let highest = along[start..end].iter().copied().max().unwrap_or(0);
         u16::try_from(highest).unwrap_or(u16::MAX)
     };
-    let peak_site = Site {
-        in_loop: in_loop(&at),
-        ..function.body.site(at)
+    let definitions = definitions(function, liveness, at);
+    // The copies that close a loop stand on its `for`, but are there for the values that they carry.
+    let shown = match (function.operation(at).kind, definitions.first()) {
+        (Kind::Copy | Kind::Branch, Some(&(largest, _))) if in_loop(&largest) => largest,
+        _ => at,
     };
     Pressure {
         peak,
-        live_from: match peak_site.frames.is_empty() {
-            true => Vec::new(),
-            false => live_from(function, liveness, at),
-        },
-        peak_site: Some(peak_site),
+        peak_site: Some(Site {
+            in_loop: in_loop(&shown),
+            ..function.body.site(shown)
+        }),
+        live_from: source_lines(function, &definitions),
         profile: (0..stretches).map(highest_in).collect(),
     }
 }
@@ -86,23 +88,33 @@ fn is_subroutine(opcode: &str) -> bool {
         || opcode.ends_with("64") && ["div", "rem", "rcp", "sqrt"].into_iter().any(starts)
 }
 
-fn live_from(function: &Function, liveness: &Liveness, at: usize) -> Vec<(SourceLine, u32)> {
-    let body = function.body;
+/// What is live after instruction `at`: for each source line, an instruction and the registers that
+/// the line defines, most first. Empty without line information.
+fn definitions(function: &Function, liveness: &Liveness, at: usize) -> Vec<(usize, u32)> {
+    // A loop's last write computes the value; the first only initialises it.
+    let last_write = |register: u32| function.registers[register as usize].last_write as usize;
     let live = liveness
         .live_after(at)
         .into_iter()
         .filter(|&(_, size)| size > 0);
-    let definitions = live.map(|(register, size)| {
-        // A loop's last write computes the value; the first only initialises it.
-        let instruction = function.registers[register as usize].last_write as usize;
-        (body.line_key(instruction), instruction, size)
+    let definitions = live.filter_map(|(register, size)| {
+        let write = last_write(register);
+        let instruction = match (function.operation(write).kind, function.reads(write)) {
+            (Kind::Copy, &[source]) => last_write(source),
+            _ => write,
+        };
+        Some((function.body.line_key(instruction)?, instruction, size))
     });
-    let groups = largest_groups(definitions.collect());
-    let lines = groups
-        .into_iter()
+    largest_groups(definitions.collect())
+}
+
+/// Lines that differ only inside others' headers become one.
+fn source_lines(function: &Function, definitions: &[(usize, u32)]) -> Vec<(SourceLine, u32)> {
+    let lines = definitions
+        .iter()
         .take(MOST_LINES + 2)
-        .filter_map(|(instruction, size)| {
-            let line = own_line(body.frames(instruction))?;
+        .filter_map(|&(instruction, size)| {
+            let line = own_line(&function.body.frames(instruction))?.clone();
             Some(((line.path.clone(), line.line), line, size))
         });
     let mut lines = largest_groups(lines.collect());
@@ -118,11 +130,4 @@ fn largest_groups<K: Ord, T: Clone>(mut members: Vec<(K, T, u32)>) -> Vec<(T, u3
     let mut groups: Vec<(T, u32)> = groups.map(total).collect();
     groups.sort_by_key(|(_, size)| Reverse(*size));
     groups
-}
-
-/// The innermost of the frames that are most the project's own.
-fn own_line(frames: Vec<SourceLine>) -> Option<SourceLine> {
-    frames
-        .into_iter()
-        .min_by_key(|frame| Recorded::new(&frame.path).owner())
 }

@@ -1,5 +1,7 @@
 //! Paths as a compiler recorded them, on whatever machine, and whose code they name.
 
+use crate::model::SourceLine;
+
 /// Runs of folders below which compilers, toolkits and package managers install code.
 const INSTALLED: [&[&str]; 19] = [
     &["usr", "include"],
@@ -92,6 +94,17 @@ impl<'a> Recorded<'a> {
     pub fn shared_suffix(&self, other: &str) -> usize {
         let pairs = self.parts.iter().rev().zip(other.rsplit('/'));
         pairs.take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()
+    }
+}
+
+/// The innermost of the frames that are most the project's own; the kernel's if all are installed.
+pub fn own_line(frames: &[SourceLine]) -> Option<&SourceLine> {
+    let owned = frames
+        .iter()
+        .map(|frame| (Recorded::new(&frame.path).owner(), frame));
+    match owned.min_by_key(|(owner, _)| *owner)? {
+        (Owner::Installed, _) => frames.last(),
+        (_, frame) => Some(frame),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Sentences that several rules share: where the registers go, and how much must go.
 
 use super::counted;
-use crate::analysis::{Owner, Recorded};
+use crate::analysis::own_line;
 use crate::gpu::{Architecture, Limiter};
 use crate::model::{Kernel, Site, SourceLine};
 
@@ -88,12 +88,7 @@ pub fn limiting_site(kernel: &Kernel, limiter: Limiter) -> Option<&Site> {
 }
 
 fn describe(site: &Site) -> String {
-    let own = site
-        .frames
-        .iter()
-        .find(|frame| Recorded::new(&frame.path).owner() == Owner::Project);
-    own.or(site.frames.last())
-        .map_or_else(|| format!("PTX line {}", site.line), short)
+    own_line(&site.frames).map_or_else(|| format!("PTX line {}", site.line), short)
 }
 
 fn short(line: &SourceLine) -> String {

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 
 use self::memo::Memo;
 use self::tree::{Match, SourceFile, Tree};
-use crate::analysis::{Owner, Recorded};
+use crate::analysis::{Owner, Recorded, own_line};
 use crate::model::{Identity, Place, PlaceKind, Site, SourceLine};
 use crate::pair;
 
@@ -188,13 +188,10 @@ fn quote(kind: PlaceKind, tree: &Tree, file: &SourceFile, line: u32) -> Option<P
 
 /// The best frame under the build machine's name for it; an installed header tells nothing.
 fn as_recorded(frames: &[SourceLine]) -> Option<Place> {
-    let owned = frames
-        .iter()
-        .map(|frame| (Recorded::new(&frame.path).owner(), frame));
-    let (owner, frame) = owned.min_by_key(|(owner, _)| *owner)?;
-    (owner < Owner::Installed).then(|| Place {
+    let frame = own_line(frames)?;
+    (Recorded::new(&frame.path).owner() < Owner::Installed).then(|| Place {
         kind: PlaceKind::Source,
-        path: frame.path.replace("\\\\", "/").replace('\\', "/"),
+        path: frame.path.replace('\\', "/"),
         line: frame.line,
         column: frame.column,
         in_repository: false,

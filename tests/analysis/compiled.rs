@@ -128,8 +128,8 @@ fn the_peak_names_the_lines_that_fill_the_registers() {
     let pressure = &kernels(PTX)["keeps_values"].pressure;
     assert_eq!(
         pressure.peak,
-        20 + 8 + 2 + 1,
-        "the values, an address and a counter"
+        20 + 8 + 1 + 1,
+        "the values, the index and a counter"
     );
     assert!(pressure.peak_site.as_ref().unwrap().in_loop);
     let lines = pressure
@@ -138,9 +138,9 @@ fn the_peak_names_the_lines_that_fill_the_registers() {
         .map(|(line, size)| (mark(line.line), *size));
     assert_eq!(
         Vec::from_iter(lines.take(2)),
-        [("twenty", 20), ("eight", 8 + 2)]
+        [("twenty", 20), ("eight", 8)]
     );
-    assert_eq!(pressure.profile.iter().max(), Some(&31));
+    assert_eq!(pressure.profile.iter().max(), Some(&30));
 }
 
 #[test]
