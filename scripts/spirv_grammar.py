@@ -30,7 +30,7 @@ def row(kind: str, item: Item, capabilities: dict[str, int]) -> str:
         item.get("lastVersion", ""),
         " ".join(str(capabilities[name]) for name in item.get("capabilities", [])),
         " ".join(item.get("extensions", [])),
-        " ".join(map(operand, item.get("operands", item.get("parameters", [])))),
+        " ".join(map(operand, item.get("operands") or item.get("parameters") or [])),
     ]
     return "\t".join(fields).rstrip()
 
