@@ -15,10 +15,25 @@ def check(job: Job, verdict: str, token: str = "") -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copytree(SCENARIO / "head/src", folder / "src")
-        own = {name: value for name, value in os.environ.items() if not name.startswith("GITHUB_")}
-        variables = own | job.variables(folder) | {"GITHUB_OUTPUT": str(folder / "output"), "INPUT_TOKEN": token}
+        own = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GITHUB_")
+        }
+        variables = (
+            own
+            | job.variables(folder)
+            | {"GITHUB_OUTPUT": str(folder / "output"), "INPUT_TOKEN": token}
+        )
         command = [Path(sys.argv[1]).resolve(), "ci"]
-        run = subprocess.run(command, env=variables, cwd=folder, capture_output=True, text=True, check=False)
+        run = subprocess.run(
+            command,
+            env=variables,
+            cwd=folder,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         log = run.stdout + run.stderr
         assert run.returncode == (verdict == "blocked"), log
         assert f"verdict={verdict}\n" in (folder / "output").read_text(), log
@@ -28,7 +43,11 @@ def check(job: Job, verdict: str, token: str = "") -> str:
 
 
 def only_comment(gitea: Gitea) -> str:
-    [comment] = [comment for comment in gitea.comments() if comment["body"].startswith("<!-- ptxlint -->\n")]
+    [comment] = [
+        comment
+        for comment in gitea.comments()
+        if comment["body"].startswith("<!-- ptxlint -->\n")
+    ]
     return str(comment["body"])
 
 
@@ -41,7 +60,9 @@ def main() -> None:
             assert "no code scanning" in check(job, "blocked")
             assert "lorenz96" in only_comment(gitea)
 
-            label = gitea.repository("POST", "labels", {"name": "ptxlint:accept", "color": "#00aa00"})
+            label = gitea.repository(
+                "POST", "labels", {"name": "ptxlint:accept", "color": "#00aa00"}
+            )
             # Gitea's times are whole seconds.
             time.sleep(1)
             gitea.repository("POST", "issues/1/labels", {"labels": [label["id"]]})

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import urllib.error
 import urllib.request
 import zipfile
 from base64 import b64encode
@@ -20,7 +21,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 REPOSITORY = "acme/kernels"
-SCENARIO = Path(__file__).resolve().parents[2] / "tests/fixtures/scenarios/spills-under-launch-bounds"
+ROOT = Path(__file__).resolve().parents[2]
+SCENARIO = ROOT / "tests/fixtures/scenarios/spills-under-launch-bounds"
 WORKFLOW = """
 on: { push: { branches: [main] }, pull_request: {} }
 jobs: { ptx: { runs-on: played, steps: [{ run: make ptx }] } }
@@ -30,8 +32,12 @@ T = TypeVar("T")
 
 
 def send(method: str, url: str, headers: dict[str, str], body: Any = None) -> Any:
-    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-    request = urllib.request.Request(url, data, {"Content-Type": "application/json", **headers}, method=method)
+    data = (
+        body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+    )
+    request = urllib.request.Request(
+        url, data, {"Content-Type": "application/json", **headers}, method=method
+    )
     with urllib.request.urlopen(request, timeout=60) as reply:
         return json.loads(reply.read() or "null")
 
@@ -41,8 +47,6 @@ def wait_for(what: str, look: Callable[[], T | None]) -> T:
         try:
             if found := look():
                 return found
-        except ConnectionError:
-            pass
         except urllib.error.URLError as error:
             if not isinstance(error.reason, ConnectionError):
                 raise
@@ -56,7 +60,12 @@ class Gitea:
     token: str
 
     def api(self, method: str, route: str, body: Any = None) -> Any:
-        return send(method, f"{self.url}/api/v1/{route}", {"Authorization": f"Bearer {self.token}"}, body)
+        return send(
+            method,
+            f"{self.url}/api/v1/{route}",
+            {"Authorization": f"Bearer {self.token}"},
+            body,
+        )
 
     def repository(self, method: str, route: str, body: Any = None) -> Any:
         return self.api(method, f"repos/{REPOSITORY}/{route}", body)
@@ -78,21 +87,46 @@ class Job:
     def variables(self, folder: Path) -> dict[str, str]:
         """What a runner would set, with the job's own token."""
         (folder / "event.json").write_text(json.dumps(self.context["event"]))
-        names = ["api_url", "server_url", "repository", "event_name", "sha", "ref", "run_id"]
-        variables = {f"GITHUB_{name.upper()}": str(self.context[name]) for name in names}
-        return variables | {"GITHUB_EVENT_PATH": str(folder / "event.json"), "GITHUB_TOKEN": self.context["token"]}
+        names = [
+            "api_url",
+            "server_url",
+            "repository",
+            "event_name",
+            "sha",
+            "ref",
+            "run_id",
+        ]
+        variables = {
+            f"GITHUB_{name.upper()}": str(self.context[name]) for name in names
+        }
+        return variables | {
+            "GITHUB_EVENT_PATH": str(folder / "event.json"),
+            "GITHUB_TOKEN": self.context["token"],
+        }
 
 
 class Runner:
     def __init__(self, gitea: Gitea) -> None:
         self.url = gitea.url
         self.identity: dict[str, str] = {}
-        token = gitea.repository("POST", "actions/runners/registration-token", {})["token"]
-        runner = self.call("Register", {"name": "played", "token": token, "labels": ["played"]})["runner"]
-        self.identity = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+        token = gitea.repository("POST", "actions/runners/registration-token", {})[
+            "token"
+        ]
+        runner = self.call(
+            "Register", {"name": "played", "token": token, "labels": ["played"]}
+        )["runner"]
+        self.identity = {
+            "x-runner-uuid": runner["uuid"],
+            "x-runner-token": runner["token"],
+        }
 
     def call(self, procedure: str, body: Any) -> Any:
-        return send("POST", f"{self.url}/api/actions/runner.v1.RunnerService/{procedure}", self.identity, body)
+        return send(
+            "POST",
+            f"{self.url}/api/actions/runner.v1.RunnerService/{procedure}",
+            self.identity,
+            body,
+        )
 
     @contextmanager
     def job(self, side: str | None) -> Iterator[Job]:
@@ -115,10 +149,19 @@ class Runner:
         data = buffer.getvalue()
         service = f"{self.url}/twirp/github.actions.results.api.v1.ArtifactService"
         headers = {"Authorization": f"Bearer {job.context['gitea_runtime_token']}"}
-        artifact = {"name": "ptx", "workflow_run_backend_id": job.context["run_id"], "workflow_job_run_backend_id": job.id}
-        created = send("POST", f"{service}/CreateArtifact", headers, artifact | {"version": 4})
+        artifact = {
+            "name": "ptx",
+            "workflow_run_backend_id": job.context["run_id"],
+            "workflow_job_run_backend_id": job.id,
+        }
+        created = send(
+            "POST", f"{service}/CreateArtifact", headers, artifact | {"version": 4}
+        )
         send("PUT", f"{created['signedUploadUrl']}&comp=block", {}, data)
-        checksum = {"size": len(data), "hash": f"sha256:{hashlib.sha256(data).hexdigest()}"}
+        checksum = {
+            "size": len(data),
+            "hash": f"sha256:{hashlib.sha256(data).hexdigest()}",
+        }
         send("POST", f"{service}/FinalizeArtifact", headers, artifact | checksum)
 
 
@@ -128,7 +171,9 @@ def running() -> Iterator[Gitea]:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         # Gitea refuses to run as root.
-        user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
+        user = (
+            pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
+        )
         settings = {
             "server": f"HTTP_ADDR=127.0.0.1\nHTTP_PORT={port}\nROOT_URL=http://127.0.0.1:{port}/\nOFFLINE_MODE=true\nDISABLE_SSH=true",
             "database": "DB_TYPE=sqlite3\nSQLITE_JOURNAL_MODE=WAL",
@@ -145,9 +190,20 @@ def running() -> Iterator[Gitea]:
             shutil.chown(path, user.pw_uid)
 
         def start(arguments: str, output: int) -> subprocess.Popen[str]:
-            variables = {"PATH": os.environ["PATH"], "HOME": folder, "USER": user.pw_name}
+            variables = {
+                "PATH": os.environ["PATH"],
+                "HOME": folder,
+                "USER": user.pw_name,
+            }
             command = ["gitea", "--config", str(config), *arguments.split()]
-            return subprocess.Popen(command, env=variables, user=user.pw_uid, cwd=folder, stdout=output, text=True)
+            return subprocess.Popen(
+                command,
+                env=variables,
+                user=user.pw_uid,
+                cwd=folder,
+                stdout=output,
+                text=True,
+            )
 
         def admin(arguments: str) -> str:
             process = start(arguments, subprocess.PIPE)
@@ -156,8 +212,12 @@ def running() -> Iterator[Gitea]:
             return output
 
         admin("migrate")
-        admin("admin user create --username acme --email acme@example.invalid --random-password --must-change-password=false")
-        token = admin("admin user generate-access-token --username acme --scopes all --raw").split()[-1]
+        admin(
+            "admin user create --username acme --email acme@example.invalid --random-password --must-change-password=false"
+        )
+        token = admin(
+            "admin user generate-access-token --username acme --scopes all --raw"
+        ).split()[-1]
         with start("web", subprocess.DEVNULL) as server:
             try:
                 gitea = Gitea(f"http://127.0.0.1:{port}", token)
@@ -169,13 +229,28 @@ def running() -> Iterator[Gitea]:
 
 def open_pull_request(gitea: Gitea) -> Runner:
     """Builds a clean main, and opens pull request 1, whose job is then the next."""
-    gitea.api("POST", "user/repos", {"name": "kernels", "auto_init": True, "default_branch": "main", "private": True})
+    gitea.api(
+        "POST",
+        "user/repos",
+        {
+            "name": "kernels",
+            "auto_init": True,
+            "default_branch": "main",
+            "private": True,
+        },
+    )
     runner = Runner(gitea)
     gitea.commit(".github/workflows/ci.yml", WORKFLOW)
     runner.build("base")
-    gitea.commit("src/ode.cu", (SCENARIO / "head/src/ode.cu").read_text(), new_branch="feature")
+    gitea.commit(
+        "src/ode.cu", (SCENARIO / "head/src/ode.cu").read_text(), new_branch="feature"
+    )
     # Main moves on and spills too, so only the merge base shows the regression.
     gitea.commit("later.txt", "later")
     runner.build("head")
-    gitea.repository("POST", "pulls", {"title": "Grow the state vector", "head": "feature", "base": "main"})
+    gitea.repository(
+        "POST",
+        "pulls",
+        {"title": "Grow the state vector", "head": "feature", "base": "main"},
+    )
     return runner

@@ -23,7 +23,6 @@ pub async fn post(
         let ours = find(forge, number, &marker).await;
         let ours = ours.map_err(|error| Failure::new(Kind::Permanent, format!("{error:#}")))?;
         match ours {
-            Some(ours) if ours.body == body => Ok(ours.url),
             Some(ours) => Ok(forge
                 .write_comment(number, Some(ours.id), &body)
                 .await?

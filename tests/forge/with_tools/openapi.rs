@@ -35,12 +35,6 @@ fn the_stand_in_and_the_bot_keep_to_githubs_description() {
     let mut operations = BTreeSet::new();
     for rig in [Rig::github(busy), head_checkout, merge_queue(busy), remade] {
         rig.run().gives("blocked");
-        rig.world(|world| {
-            world
-                .comments
-                .iter_mut()
-                .for_each(|comment| comment.body += "edited")
-        });
         rig.run().gives("blocked");
         for (request, reply) in rig
             .forge
