@@ -29,6 +29,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         module.listing(kernel);
         ptxlint::pair::display_name(module.name(kernel));
         let code = analysis::code(&module, kernel, &|id| summaries.get(&id));
-        analysis::estimate(&code, &Bounds::default(), 256, &module.header.target);
+        analysis::estimate(&code, &Bounds::default(), &module.header.target);
     }
 });
