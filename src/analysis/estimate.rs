@@ -10,7 +10,7 @@ use crate::model::{Bounds, Code};
 /// One for each term of the need, and a last one for the loads that start early.
 pub type Weights = [f64; 9];
 
-pub const WEIGHTS: Weights = [3.5, 0.33, 0.41, 0.5, 1.57, 1.27, 7.88, 0.79, 0.64];
+pub const WEIGHTS: Weights = [3.53, 0.33, 0.41, 0.48, 1.68, 1.28, 7.94, 0.79, 0.67];
 
 /// What ptxas gives the smallest kernel that does anything, and the smallest that calls a routine.
 const LEAST: u32 = 8;

@@ -6,11 +6,12 @@
 use super::function::Function;
 use super::operation::Kind;
 use super::values::{Values, Variation};
-use crate::ptx::Group;
+use crate::ptx::{Group, Value};
 
 /// Visits to blocks allowed for each instruction. A function that needs more has thousands of
 /// values live at once, and a lower bound on its pressure says as much.
 const VISITS_PER_INSTRUCTION: usize = 16;
+const THREAD_INDEX: [&str; 3] = ["%tid.x", "%tid.y", "%tid.z"];
 
 /// How a register is held in the machine.
 #[derive(Clone, Copy)]
@@ -252,6 +253,7 @@ fn bit(register: u32) -> u64 {
 /// every thread, and copies or offsets of another value, which ptxas folds or recomputes.
 fn storage(function: &Function, values: &Values) -> Vec<Storage> {
     let mut all: Vec<Storage> = Vec::with_capacity(function.registers.len());
+    let mut thread_index = [None; THREAD_INDEX.len()];
     for (register, held) in function.registers.iter().zip(&values.held) {
         let mut storage = Storage {
             root: all.len() as u32,
@@ -270,6 +272,13 @@ fn storage(function: &Function, values: &Values) -> Vec<Storage> {
             );
             let is_whole = function.terms(instruction)[0].group == Group::Bare;
             let source = match (varying.next(), varying.next()) {
+                // nvcc reads `%tid` afresh for each address, and ptxas merges the results again.
+                (Some(source), None) if is_cheap && source.value == Value::Unresolved => {
+                    let axis = THREAD_INDEX
+                        .iter()
+                        .position(|&name| name == function.body.spelling(source));
+                    axis.map(|axis| *thread_index[axis].get_or_insert(all.len()))
+                }
                 (Some(source), None) if is_cheap && is_whole => function.register(source),
                 _ => None,
             };

@@ -16,7 +16,7 @@ pub enum Kind {
     Copy,
     /// Integer `add` and `sub`, which an address can absorb.
     Offset,
-    /// A 64-bit result that is little more than a 32-bit operand.
+    /// A 64-bit result that is little more than an index, extended or scaled.
     Widen,
     /// Any other function of its operands alone.
     Compute,
@@ -98,6 +98,7 @@ fn kind(name: &str, modifiers: &str) -> Kind {
         "add" | "sub" if is_integer() => Kind::Offset,
         "cvt" if matches!(modifiers, "s64.s32" | "u64.u32") => Kind::Widen,
         "mul" if starts("wide") => Kind::Widen,
+        "shl" if modifiers == "b64" => Kind::Widen,
         "div" | "rem" if is_integer() => Kind::IntegerDivision,
         "abs" | "add" | "and" | "bfe" | "bfi" | "copysign" | "cvt" | "div" | "fma" | "mad"
         | "max" | "min" | "mul" | "neg" | "not" | "or" | "prmt" | "rcp" | "rsqrt" | "selp"

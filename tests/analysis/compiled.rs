@@ -138,7 +138,8 @@ fn the_peak_names_the_lines_that_fill_the_registers() {
         .map(|(line, size)| (mark(line.line), *size));
     assert_eq!(
         Vec::from_iter(lines.take(2)),
-        [("twenty", 20), ("eight", 8)]
+        [("twenty", 20), ("eight", 8 + 1)],
+        "the index is first read on the line of the eight"
     );
     assert_eq!(pressure.profile.iter().max(), Some(&30));
 }

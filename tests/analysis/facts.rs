@@ -273,6 +273,8 @@ fn only_values_that_take_a_threads_register_are_pressure() {
             0,
         ),
         ("mov.u32 r0, %tid.x; add.u32 r1, r0, 4;", 1),
+        ("mov.u32 r0, %tid.x; mov.u32 r1, %tid.x;", 1),
+        ("mov.u32 r0, %tid.x; mov.u32 r1, %tid.y;", 2),
         (
             "ld.global.v2.u64 {d0, d1}, [a0]; mov.b64 {r0, r1}, d0; st.u64 [a0], d1;",
             4,

@@ -279,7 +279,8 @@ fn several_artifacts_under_a_glob_or_a_list_are_compared_together() {
         }) {
             let job = rig.input("artifact", pattern).run().gives("blocked");
             assert_eq!(
-                job.report["diffs"].as_array().unwrap().len(), 4,
+                job.report["diffs"].as_array().unwrap().len(),
+                4,
                 "{}",
                 job.report
             );

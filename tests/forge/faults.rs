@@ -85,10 +85,7 @@ fn never_passes(new: impl Fn() -> Rig + Sync, token: &str) {
             let (lasting, spoiled) = (fault.clone(), route.to_owned());
             rig.forge
                 .hook(move |request, _| (request.route() == spoiled).then(|| lasting.clone()));
-            let job = rig
-                .set("PTXLINT_HTTP_TIMEOUT", "1")
-                
-                .run();
+            let job = rig.set("PTXLINT_HTTP_TIMEOUT", "1").run();
             let context = format!("{fault:?} always at {route}:\n{}", job.log);
             assert!(matches!(job.code, 1 | 2), "{context}");
             assert!(
