@@ -137,7 +137,7 @@ impl Judge<'_> {
 }
 
 /// A regression outweighs everything. Short of one, a real gain outweighs what it cost, as when
-/// more registers end a spill.
+/// more registers end a spill. Two more registers alone are neither.
 fn status(entry: &Entry) -> Status {
     if matches!(
         entry.status,
@@ -145,15 +145,15 @@ fn status(entry: &Entry) -> Status {
     ) {
         return entry.status;
     }
-    let worst = entry.findings.iter().map(|finding| finding.severity).max();
-    let best = entry
-        .improvements
-        .iter()
-        .map(|finding| finding.severity)
-        .max();
-    match (worst, best) {
-        (None, None) => Status::Unchanged,
-        _ if best > worst => Status::Improved,
-        _ => Status::Regressed,
+    let gravest = |findings: &[Finding]| findings.iter().map(|finding| finding.severity).max();
+    let (worst, best) = (gravest(&entry.findings), gravest(&entry.improvements));
+    if entry.findings.iter().any(|finding| finding.denied) {
+        Status::Regressed
+    } else if best > worst {
+        Status::Improved
+    } else if worst > Some(Severity::Info) {
+        Status::Regressed
+    } else {
+        Status::Unchanged
     }
 }

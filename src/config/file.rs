@@ -107,7 +107,7 @@ impl Config {
     /// Reads a `ptxlint.toml`; `origin` names it in errors.
     pub fn parse(bytes: &[u8], origin: &str) -> Result<Self> {
         let text = input::decode(bytes.to_vec());
-        let file = toml::from_str::<File>(&text);
+        let file = toml::from_str::<File>(text.trim_end_matches('\0'));
         let file = file.map_err(|error| {
             (
                 error.span().unwrap_or_default(),

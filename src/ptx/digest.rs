@@ -46,6 +46,11 @@ impl Module {
         for &id in &reach.items {
             let scan = self.scan(id);
             bytes.extend(scan.hash);
+            // A slice holds every declaration of a name, and ptxas checks them all.
+            let others = self.with_earlier(self.last_named[self.name(id)]);
+            for other in others.filter(|&other| other != id) {
+                bytes.extend(self.scan(other).hash);
+            }
             bytes.extend(
                 scan.references
                     .iter()

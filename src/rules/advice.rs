@@ -49,7 +49,7 @@ pub fn way_to(kernel: &Kernel, blocks: u32) -> Vec<String> {
     match arch.most_registers(blocks, threads) {
         None => return sentences,
         Some(most) if most < registers && kernel.figures.source.is_exact() => sentences.push(format!(
-            "{goal}, {} must go ({registers} → {most}); __launch_bounds__({threads}, {blocks}) asks for that, and may spill.",
+            "{goal}, {} must go ({registers} → {most}); `__launch_bounds__({threads}, {blocks})` asks for that, and may spill.",
             counted((registers - most).into(), "register"),
         )),
         Some(_) => {}
@@ -62,20 +62,6 @@ pub fn way_to(kernel: &Kernel, blocks: u32) -> Vec<String> {
         ));
     }
     sentences
-}
-
-/// How many more registers a kernel can take before it loses a block.
-pub fn headroom(kernel: &Kernel) -> Option<String> {
-    let (arch, occupancy) = (
-        Architecture::find(&kernel.identity.arch)?,
-        kernel.occupancy?,
-    );
-    let threads = kernel.launch.block_size.threads();
-    let most = arch
-        .most_registers(occupancy.blocks, threads)
-        .filter(|_| occupancy.blocks > 0)?;
-    (most < crate::gpu::MAX_REGISTERS)
-        .then(|| format!("occupancy at {threads} threads falls above {most}"))
 }
 
 /// The line that uses the resource which limits occupancy.

@@ -1,6 +1,6 @@
 //! PTX010: a kernel calls a function that was not inlined.
 
-use super::{Check, Gate, Pair, counted, new_site};
+use super::{Check, Gate, Improvement, Pair, counted, new_site};
 use crate::model::{Finding, Kernel, Rule, Severity, Unit};
 use crate::pair::plain_name;
 
@@ -13,7 +13,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Nothing,
-    figure: "calls",
+    improvement: Improvement::Of("calls"),
     kernel,
     change,
 };
@@ -77,7 +77,11 @@ fn change(pair: &Pair) -> Option<Finding> {
 }
 
 fn list(mut names: impl Iterator<Item = String>) -> String {
-    let shown: Vec<_> = names.by_ref().take(3).collect();
+    let shown: Vec<_> = names
+        .by_ref()
+        .take(3)
+        .map(|name| format!("`{name}`"))
+        .collect();
     match (shown.is_empty(), names.count()) {
         (true, _) => "another function".into(),
         (false, 0) => shown.join(", "),

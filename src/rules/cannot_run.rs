@@ -1,6 +1,6 @@
 //! PTX011: a kernel cannot be assembled or launched.
 
-use super::{Check, Gate, Pair, advice};
+use super::{Check, Gate, Improvement, Pair, advice};
 use crate::gpu::{Architecture, Limiter, Target, Variant};
 use crate::model::{BlockSize, Finding, Kernel, Rule, Severity, Site, Version};
 
@@ -13,7 +13,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::ChangesAndAddedKernels,
-    figure: "",
+    improvement: Improvement::Never,
     kernel,
     change,
 };

@@ -1,6 +1,6 @@
 //! PTX017: a kernel's code, or the number of kernels, grew markedly.
 
-use super::{Check, Gate, Growth, Pair, Thresholds};
+use super::{Check, Gate, Growth, Improvement, Pair, Thresholds};
 use crate::model::{Finding, Kernel, Rule, Severity, Unit};
 
 pub static CHECK: Check = Check {
@@ -12,7 +12,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Nothing,
-    figure: "code size",
+    improvement: Improvement::Of("code size"),
     kernel: |_| None,
     change,
 };

@@ -1,6 +1,6 @@
 //! PTX003: a kernel computes in double precision.
 
-use super::{Check, Gate, Pair, counted, new_site};
+use super::{Check, Gate, Improvement, Pair, counted, new_site};
 use crate::gpu::Architecture;
 use crate::model::{Finding, Kernel, Rule, Severity, Unit};
 
@@ -9,11 +9,11 @@ pub static CHECK: Check = Check {
         code: "PTX003",
         name: "fp64",
         summary: "A kernel computes in double precision.",
-        help: "Give literals an f suffix and call the single-precision functions.",
+        help: "Give literals an `f` suffix and call the single-precision functions.",
         explanation: EXPLANATION,
     },
     gate: Gate::Changes,
-    figure: "FP64 operations",
+    improvement: Improvement::Of("FP64 operations"),
     kernel,
     change,
 };

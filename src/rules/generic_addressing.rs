@@ -1,6 +1,6 @@
 //! PTX013: global or shared accesses became generic.
 
-use super::{Check, Gate, Pair, new_site};
+use super::{Check, Gate, Improvement, Pair, new_site};
 use crate::model::{Finding, Rule, Severity, Unit};
 
 pub static CHECK: Check = Check {
@@ -12,7 +12,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Nothing,
-    figure: "generic accesses",
+    improvement: Improvement::Of("generic accesses"),
     kernel: |_| None,
     change,
 };

@@ -1,6 +1,6 @@
 //! PTX004: a kernel divides integers by a run-time value.
 
-use super::{Check, Gate, Pair, counted, new_site};
+use super::{Check, Gate, Improvement, Pair, counted, new_site};
 use crate::model::{Finding, Kernel, Rule, Severity, Unit};
 
 pub static CHECK: Check = Check {
@@ -12,7 +12,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Nothing,
-    figure: "integer divisions",
+    improvement: Improvement::Of("integer divisions"),
     kernel,
     change,
 };

@@ -1,6 +1,6 @@
 //! PTX009: a kernel declares no launch bounds.
 
-use super::{Check, Gate, Pair};
+use super::{Check, Gate, Improvement, Pair};
 use crate::gpu::Limiter;
 use crate::model::{Finding, Kernel, Rule, Severity};
 
@@ -9,11 +9,11 @@ pub static CHECK: Check = Check {
         code: "PTX009",
         name: "launch-bounds",
         summary: "A kernel declares no launch bounds.",
-        help: "Declare the block size with __launch_bounds__.",
+        help: "Declare the block size with `__launch_bounds__`.",
         explanation: EXPLANATION,
     },
     gate: Gate::Nothing,
-    figure: "",
+    improvement: Improvement::Never,
     kernel,
     change,
 };

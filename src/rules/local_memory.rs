@@ -1,6 +1,6 @@
 //! PTX001: a kernel keeps data in local memory.
 
-use super::{Check, Gate, Pair, new_site};
+use super::{Check, Gate, Improvement, Pair, new_site};
 use crate::model::{Finding, Kernel, Rule, Severity, Tally, Unit};
 
 pub static CHECK: Check = Check {
@@ -12,7 +12,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Changes,
-    figure: "local memory",
+    improvement: Improvement::Of("local memory"),
     kernel,
     change,
 };

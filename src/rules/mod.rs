@@ -35,10 +35,18 @@ use crate::model::{Code, Finding, Kernel, Rule, Severity, Site, Tally, Unit};
 pub struct Check {
     pub rule: Rule,
     pub gate: Gate,
-    /// What the figure of its findings counts, for a line about an improvement.
-    figure: &'static str,
+    improvement: Improvement,
     kernel: fn(&Kernel) -> Option<Finding>,
     change: fn(&Pair) -> Option<Finding>,
+}
+
+/// How to word the undoing of a rule's finding.
+#[derive(Clone, Copy)]
+enum Improvement {
+    /// By the name of its figure, with both values.
+    Of(&'static str),
+    Says(&'static str),
+    Never,
 }
 
 /// What a rule blocks by default.
@@ -95,13 +103,25 @@ pub fn lint(kernel: &Kernel) -> Vec<Finding> {
         .collect()
 }
 
-/// What is worth saying about a kernel that the base lacks.
+/// What is worth saying about a kernel that the base lacks. Its author chose its precision, its
+/// divisions and its registers, so those are for information.
 pub fn added(kernel: &Kernel) -> Vec<Finding> {
+    let chosen = [
+        &fp64::CHECK,
+        &integer_division::CHECK,
+        &register_pressure::CHECK,
+    ];
     let findings = CHECKS.iter().filter_map(|check| {
-        let finding = (check.kernel)(kernel)?;
+        let finding = (check.kernel)(kernel).filter(|found| found.severity > Severity::Info)?;
         let regression = check.gate == Gate::ChangesAndAddedKernels;
-        (finding.severity > Severity::Info).then_some(Finding {
+        let severity = match regression {
+            true => finding.severity,
+            false if chosen.iter().any(|own| own.rule == check.rule) => Severity::Info,
+            false => Severity::Warning,
+        };
+        Some(Finding {
             regression,
+            severity,
             ..finding
         })
     });
@@ -133,7 +153,11 @@ pub fn better(pair: &Pair) -> Vec<Finding> {
             Unit::Percent => "%",
             Unit::Registers | Unit::Count => "",
         };
-        let message = format!("{} {before}{unit} → {after}{unit}", check.figure);
+        let message = match check.improvement {
+            Improvement::Of(what) => format!("{what} {before}{unit} → {after}{unit}"),
+            Improvement::Says(gain) => gain.to_owned(),
+            Improvement::Never => return None,
+        };
         Some(Finding::new(&check.rule, finding.severity, message).figure(
             Some(before),
             after,

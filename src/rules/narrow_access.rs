@@ -1,6 +1,6 @@
 //! PTX008: a kernel moves global memory in narrow pieces.
 
-use super::{Check, Gate, Pair, new_site};
+use super::{Check, Gate, Improvement, Pair, new_site};
 use crate::model::{Finding, Kernel, Rule, Severity, Unit, Width};
 
 pub static CHECK: Check = Check {
@@ -8,11 +8,11 @@ pub static CHECK: Check = Check {
         code: "PTX008",
         name: "narrow-access",
         summary: "A kernel moves global memory in narrow pieces.",
-        help: "Load and store through an aligned vector type such as float4.",
+        help: "Load and store through an aligned vector type such as `float4`.",
         explanation: EXPLANATION,
     },
     gate: Gate::Changes,
-    figure: "narrow global accesses",
+    improvement: Improvement::Says("more of its global accesses are vectorised"),
     kernel,
     change,
 };

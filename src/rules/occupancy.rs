@@ -1,6 +1,6 @@
 //! PTX006: few warps of a kernel fit on an SM, or fewer than did.
 
-use super::{Check, Gate, Pair, advice};
+use super::{Check, Gate, Improvement, Pair, advice};
 use crate::gpu::{Limiter, Occupancy};
 use crate::model::{BlockSize, DynamicShared, Finding, Kernel, Rule, Severity, Spills, Unit};
 
@@ -13,7 +13,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Changes,
-    figure: "occupancy",
+    improvement: Improvement::Of("occupancy"),
     kernel,
     change,
 };
@@ -52,9 +52,9 @@ fn kernel(kernel: &Kernel) -> Option<Finding> {
     let now = judged(kernel, threads, kernel.figures.source.is_exact())?;
     (now.blocks > 0 && now.fraction() < LOW).then(|| {
         let message = format!(
-            "occupancy is {}% {}, limited by {}",
+            "occupancy is {}%{}, limited by {}",
             now.percent(),
-            at(kernel, threads),
+            assumption(kernel, threads),
             limit(now)
         );
         Finding::new(&CHECK.rule, Severity::Warning, message)
@@ -91,8 +91,8 @@ fn change(pair: &Pair) -> Option<Finding> {
         .filter(|step| step.falls_by(0.0) && step.after.blocks > 0)?;
     let (before, after) = (step.before.percent(), step.after.percent());
     let message = format!(
-        "occupancy fell from {before}% to {after}% {}: {}",
-        at(head, step.threads),
+        "occupancy {before}% → {after}%{}: {}",
+        assumption(head, step.threads),
         cause(pair, step)
     );
     let finding = match exemption(pair, &steps, step) {
@@ -146,10 +146,10 @@ fn exemption(pair: &Pair, steps: &[Step], step: Step) -> Option<String> {
     if !step.falls_by(fall) {
         Some(format!("the fall is under {fall}%"))
     } else if is_unknown(base) || is_unknown(head) {
-        Some("these are upper bounds, as the size of its dynamic shared memory is unknown; give dynamic-shared in ptxlint.toml".into())
+        Some("these are upper bounds, as the size of its dynamic shared memory is unknown; give `dynamic-shared` in ptxlint.toml".into())
     } else if let Some(other) = steps.iter().find(|other| !other.falls_by(fall)) {
         Some(format!(
-            "the fall does not hold at {} threads; give block-size in ptxlint.toml",
+            "the fall does not hold at {} threads; give `block-size` in ptxlint.toml",
             other.threads
         ))
     } else if (spills(base), spills(head)) == (Some(true), Some(false))
@@ -183,7 +183,7 @@ fn cause(pair: &Pair, step: Step) -> String {
             )
         }
         _ if old_threads != head.launch.block_size.threads() => {
-            format!("the block size was {old_threads}")
+            format!("block size {old_threads} → {}", step.threads)
         }
         _ => format!("limited by {}", limit(step.after)),
     }
@@ -197,9 +197,9 @@ fn limit(occupancy: Occupancy) -> &'static str {
     }
 }
 
-fn at(kernel: &Kernel, threads: u32) -> String {
+fn assumption(kernel: &Kernel, threads: u32) -> String {
     match kernel.launch.block_size {
-        BlockSize::Known(_) => format!("at {threads} threads"),
-        BlockSize::Assumed => format!("at an assumed {threads} threads"),
+        BlockSize::Known(_) => String::new(),
+        BlockSize::Assumed => format!(" at an assumed {threads} threads"),
     }
 }

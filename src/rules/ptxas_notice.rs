@@ -1,6 +1,6 @@
 //! PTX014: ptxas has something to say about a kernel.
 
-use super::{Check, Gate, Pair};
+use super::{Check, Gate, Improvement, Pair};
 use crate::model::{Finding, Kernel, Notice, RegisterSource, Rule, Severity, Site, Unit};
 
 pub static CHECK: Check = Check {
@@ -12,7 +12,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Changes,
-    figure: "performance notices",
+    improvement: Improvement::Says("ptxas no longer reports a performance loss"),
     kernel,
     change,
 };

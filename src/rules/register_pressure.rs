@@ -1,6 +1,7 @@
 //! PTX005: a kernel uses many registers, or more than it did.
 
-use super::{Check, Gate, Pair, advice};
+use super::{Check, Gate, Improvement, Pair, advice};
+use crate::gpu::{Architecture, MAX_REGISTERS};
 use crate::model::{Finding, Kernel, Rule, Severity, Unit};
 
 pub static CHECK: Check = Check {
@@ -12,7 +13,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Nothing,
-    figure: "registers",
+    improvement: Improvement::Of("registers"),
     kernel,
     change,
 };
@@ -58,8 +59,7 @@ fn kernel(kernel: &Kernel) -> Option<Finding> {
 fn change(pair: &Pair) -> Option<Finding> {
     let (before, after) = (pair.base.figures.registers, pair.head.figures.registers);
     (pair.is_exact() && after > before).then(|| {
-        let headroom =
-            advice::headroom(pair.head).map_or(String::new(), |text| format!("; {text}"));
+        let headroom = headroom(pair.head).unwrap_or_default();
         Finding::new(
             &CHECK.rule,
             Severity::Info,
@@ -67,5 +67,17 @@ fn change(pair: &Pair) -> Option<Finding> {
         )
         .figure(Some(before.into()), after.into(), Unit::Registers)
         .at(advice::peak_site(pair.head))
+    })
+}
+
+/// How many more registers a kernel can take before it loses a block.
+fn headroom(kernel: &Kernel) -> Option<String> {
+    let blocks = kernel.occupancy?.blocks;
+    let most = Architecture::find(&kernel.identity.arch)?
+        .most_registers(blocks, kernel.launch.block_size.threads())
+        .filter(|&most| blocks > 0 && most < MAX_REGISTERS)?;
+    Some(match most.saturating_sub(kernel.figures.registers) {
+        0 => "; one more would lower occupancy".to_owned(),
+        free => format!("; room for {free} more before occupancy falls"),
     })
 }

@@ -1,6 +1,6 @@
 //! PTX016: kernels are gone from the build.
 
-use super::{Check, Gate, Thresholds};
+use super::{Check, Gate, Improvement, Thresholds};
 use crate::model::{Finding, Rule, Severity};
 
 pub static CHECK: Check = Check {
@@ -12,7 +12,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Changes,
-    figure: "",
+    improvement: Improvement::Never,
     kernel: |_| None,
     change: |_| None,
 };

@@ -1,6 +1,6 @@
 //! PTX015: a kernel needs a newer GPU or driver than it did.
 
-use super::{Check, Gate, Pair};
+use super::{Check, Gate, Improvement, Pair};
 use crate::gpu::Target;
 use crate::model::{Finding, Kernel, Rule, Severity};
 use crate::validate::oldest_driver;
@@ -14,7 +14,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Changes,
-    figure: "",
+    improvement: Improvement::Never,
     kernel: |_| None,
     change,
 };
@@ -52,7 +52,7 @@ pub fn raised_target(before: Target, head: &Kernel) -> Finding {
         .filter(|need| is_beyond(&need.minimum))
     {
         Some(need) => finding(format!(
-            "{raised}: now needs {}, for {}",
+            "{raised}: now needs {}, for `{}`",
             need.minimum, need.feature
         ))
         .at(Some(&need.site)),
@@ -80,6 +80,6 @@ fn change(pair: &Pair) -> Option<Finding> {
             format!("PTX version raised from {before} to {after}{driver}"),
         )
         .at(need.map(|need| &need.site))
-        .explained(need.map(|need| format!("{} needs PTX {}.", need.feature, need.minimum)))
+        .explained(need.map(|need| format!("`{}` needs PTX {}.", need.feature, need.minimum)))
     })
 }

@@ -1,6 +1,6 @@
 //! PTX007: shared memory limits a kernel, or grew.
 
-use super::{Check, Gate, Pair, advice, cannot_run};
+use super::{Check, Gate, Improvement, Pair, advice, cannot_run};
 use crate::gpu::Limiter;
 use crate::model::{Finding, Kernel, Rule, Severity, Unit};
 
@@ -13,7 +13,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Nothing,
-    figure: "shared memory",
+    improvement: Improvement::Of("shared memory"),
     kernel,
     change,
 };

@@ -1,6 +1,6 @@
 //! PTX002: a kernel spills registers to local memory.
 
-use super::{Check, Gate, Pair, advice};
+use super::{Check, Gate, Improvement, Pair, advice};
 use crate::model::{Finding, Kernel, Rule, Severity, Spills, Unit};
 
 pub static CHECK: Check = Check {
@@ -12,7 +12,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::ChangesAndAddedKernels,
-    figure: "spills",
+    improvement: Improvement::Of("spills"),
     kernel,
     change,
 };

@@ -1,6 +1,6 @@
 //! PTX012: a kernel stopped using tensor cores.
 
-use super::{Check, Gate, Pair};
+use super::{Check, Gate, Improvement, Pair};
 use crate::model::{Finding, Rule, Severity, TensorFamily, Unit};
 
 pub static CHECK: Check = Check {
@@ -12,7 +12,7 @@ pub static CHECK: Check = Check {
         explanation: EXPLANATION,
     },
     gate: Gate::Changes,
-    figure: "tensor core instructions",
+    improvement: Improvement::Says("now uses tensor cores"),
     kernel: |_| None,
     change,
 };
@@ -40,7 +40,7 @@ fn change(pair: &Pair) -> Option<Finding> {
     match head.tensor_family {
         None => {
             let message = format!(
-                "no longer uses tensor cores (it had {} {})",
+                "no longer uses tensor cores (it had {} `{}`)",
                 base.tensor.count,
                 name(before)
             );
@@ -53,7 +53,7 @@ fn change(pair: &Pair) -> Option<Finding> {
             Some(finding.at(head.pressure.peak_site.as_ref()))
         }
         Some(after) if after < before => {
-            let message = format!("uses {} in place of {}", name(after), name(before));
+            let message = format!("uses `{}` in place of `{}`", name(after), name(before));
             Some(
                 Finding::new(&CHECK.rule, Severity::Warning, message).at(head.tensor.sites.first()),
             )
