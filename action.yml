@@ -34,7 +34,7 @@ inputs:
     description: "`pass` or `fail`. By default a first adoption passes, and a baseline that was lost fails."
   baseline-wait:
     description: How many seconds to wait for a base build that is still running.
-    default: "180"
+    default: "60"
   baseline-workflow:
     description: The workflow file that builds the base branch, if it is not the one that builds pull requests.
   arch:

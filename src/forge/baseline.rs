@@ -12,6 +12,8 @@ use crate::model::{Note, NoteKind};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
+/// Where commits cannot be listed, each costs a request.
+pub const WALKED_COMMITS: usize = 20;
 
 #[derive(Default)]
 pub struct Baseline {
@@ -117,7 +119,7 @@ impl<F: Forge> Search<'_, F> {
         if builds.is_empty() {
             return Ok(None);
         }
-        let history = self.forge.history(&change.base).await?;
+        let history = self.history(&change.base).await?;
         for (distance, commit) in history.iter().enumerate().skip(1) {
             for build in builds.iter().filter(|build| build.commit == *commit) {
                 if let Some(baseline) = self.take(build).await? {
@@ -132,6 +134,19 @@ impl<F: Forge> Search<'_, F> {
             }
         }
         Ok(None)
+    }
+
+    async fn history(&self, commit: &str) -> Result<Vec<String>> {
+        if let Some(history) = self.forge.history(commit).await? {
+            return Ok(history);
+        }
+        let mut history = vec![commit.to_owned()];
+        while history.len() < WALKED_COMMITS
+            && let Some(parent) = self.forge.first_parent(&history[history.len() - 1]).await?
+        {
+            history.push(parent);
+        }
+        Ok(history)
     }
 
     /// Downloads a build's artifacts, if they are all there.

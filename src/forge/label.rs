@@ -30,24 +30,22 @@ pub async fn read(forge: &impl Forge, subject: &Subject) -> Result<Label> {
 
 async fn judge(forge: &impl Forge, review: Review, head: &str) -> Result<Label> {
     let (Review::Open(number) | Review::Queued(number)) = review;
-    let pull = forge.pull(number).await?;
-    if !pull
-        .labels
-        .iter()
-        .any(|label| label.eq_ignore_ascii_case(LABEL))
-    {
+    let labels = forge.labels(number).await?;
+    if !labels.iter().any(|label| label.eq_ignore_ascii_case(LABEL)) {
         return Ok(Label::Absent);
     }
+    let pull = forge.pull(number).await?;
     // A push takes a pull request out of the queue, so there its head is always the present one.
     if matches!(review, Review::Open(_)) && pull.head != head {
         return Ok(ignored("covers only the pull request's present head"));
     }
     Ok(match forge.labelling(&pull, LABEL).await? {
-        Some(labelling) if labelling.at > labelling.pushed_at => {
+        Some(labelling) if labelling.is_after_push => {
             let by = labelling.by.map(|name| format!(", applied by {name}"));
             Label::Accepts(format!("the label {LABEL}{}", by.unwrap_or_default()))
         }
-        _ => ignored(
+        None => ignored("has no effect, as nothing shows when it was applied"),
+        Some(_) => ignored(
             "is older than the last push; to accept this head, remove it and apply it again",
         ),
     })

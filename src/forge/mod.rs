@@ -21,7 +21,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use jiff::Timestamp;
 
 pub use pattern::Pattern;
 pub use settings::{MissingBaseline, Settings};
@@ -62,8 +61,10 @@ trait Forge {
     /// A file of the repository, if the commit has it.
     async fn file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>>;
 
-    /// The commit and the nearest of its ancestors, newest first.
-    async fn history(&self, commit: &str) -> Result<Vec<String>>;
+    /// The commit and the nearest of its ancestors, newest first, if the token can list them.
+    async fn history(&self, commit: &str) -> Result<Option<Vec<String>>>;
+
+    async fn first_parent(&self, commit: &str) -> Result<Option<String>>;
 
     /// The builds of a commit that can be a baseline, newest first. No pull request started them.
     async fn builds_of(&self, commit: &str) -> Result<Vec<Build>>;
@@ -77,7 +78,10 @@ trait Forge {
     /// A pull request as it is now.
     async fn pull(&self, number: u64) -> Result<Pull>;
 
-    /// When a label was last applied, and when the present head was pushed.
+    /// A pull request's labels as they are now.
+    async fn labels(&self, number: u64) -> Result<Vec<String>>;
+
+    /// How a label was last applied, if the forge tells.
     async fn labelling(&self, pull: &Pull, label: &str) -> Result<Option<Labelling>>;
 
     async fn comments(&self, number: u64) -> Result<Vec<Comment>>;
@@ -169,13 +173,12 @@ struct Pull {
     number: u64,
     head: String,
     branch: String,
-    labels: Vec<String>,
 }
 
 struct Labelling {
     by: Option<String>,
-    at: Timestamp,
-    pushed_at: Timestamp,
+    /// Whether the pull request already had its present head.
+    is_after_push: bool,
 }
 
 struct Comment {

@@ -133,7 +133,7 @@ fn a_base_build_that_is_still_running_is_waited_for() {
         });
         rig.run()
             .gives("blocked")
-            .says("Waiting up to 180 s for the build of 3333333");
+            .says("Waiting up to 60 s for the build of 3333333");
     }
 }
 
@@ -278,12 +278,7 @@ fn several_artifacts_under_a_glob_or_a_list_are_compared_together() {
             matrix(world, HEAD_RUN, Code::Spilling);
         }) {
             let job = rig.input("artifact", pattern).run().gives("blocked");
-            assert_eq!(
-                job.report["diffs"].as_array().unwrap().len(),
-                4,
-                "{}",
-                job.report
-            );
+            assert_eq!(job.report["headline"], "1 of 4 kernels regressed");
             assert!(
                 !rig.comments()[0].contains("sm_86"),
                 "{}",

@@ -1,8 +1,10 @@
 //! Who may loosen the gate: the base commit's configuration, acceptances and the label.
 
+use serde_json::json;
+
 use crate::rig::Rig;
 use crate::stand_in::world::{BASE, Code, HEAD, HEAD_RUN, MERGE, OTHER, Run, World, zip};
-use crate::stand_in::{Fault, Reply, TOKEN};
+use crate::stand_in::{Fault, Reply, TOKEN, github};
 
 pub const LOOSE: &str = "[rules]\nspills = { level = \"off\" }\noccupancy = { level = \"off\" }\nlocal-memory = { level = \"off\" }\n";
 pub const ACCEPT: &str = "
@@ -102,6 +104,20 @@ fn the_label_is_read_live_and_accepts_only_after_the_push() {
 #[test]
 fn a_label_that_the_event_remembers_but_that_is_gone_accepts_nothing() {
     let rig = Rig::github(|world| world.pull.labelled_at_minute = Some(HEAD_RUN + 1));
+    rig.world(|world| world.pull.labelled_at_minute = None);
+    rig.run().gives("blocked");
+}
+
+#[test]
+fn a_label_that_came_with_the_pull_request_counts_in_the_run_that_it_started() {
+    let mut rig = Rig::github(|world| world.pull.labelled_at_minute = Some(HEAD_RUN));
+    let pull = rig.world(|world| github::pull(world));
+    for (label, verdict) in [("bug", "blocked"), ("ptxlint:accept", "accepted")] {
+        let payload =
+            json!({ "action": "labeled", "label": { "name": label }, "pull_request": pull });
+        rig.event("pull_request", MERGE, "refs/pull/7/merge", payload);
+        rig.run().gives(verdict);
+    }
     rig.world(|world| world.pull.labelled_at_minute = None);
     rig.run().gives("blocked");
 }

@@ -1,5 +1,7 @@
 //! What is particular to GitLab. The other modules run most of their cases on both forges.
 
+use serde_json::json;
+
 use crate::gate::LOOSE;
 use crate::rig::Rig;
 use crate::stand_in::world::{BASE, BASE_RUN, Code, HEAD, HEAD_RUN, OLD, OTHER, Run, World};
@@ -112,6 +114,25 @@ fn parallel_jobs_are_found_by_their_definitions_name() {
             .for_each(|job| job.name = "ptx: [sm_80, 13.2]".into())
     });
     rig.run().gives("blocked");
+}
+
+#[test]
+fn an_old_job_that_only_now_keeps_its_files_is_a_first_adoption() {
+    let date = json!("2030-01-01T00:00:00Z");
+    for (expired_at, erased_at, code) in [
+        (None, None, 0),
+        (Some(&date), None, 2),
+        (None, Some(&date), 2),
+    ] {
+        let rig = Rig::gitlab(|world| world.expire(BASE_RUN));
+        let job = json!({
+            "id": 100, "name": "ptx", "status": "success", "artifacts": [{ "file_type": "trace" }],
+            "artifacts_expire_at": expired_at, "erased_at": erased_at,
+        });
+        let jobs = Fault::Instead(Reply::json(200, json!([job])));
+        rig.spoil(&format!("/pipelines/{BASE_RUN}/jobs"), jobs);
+        rig.run().exits(code);
+    }
 }
 
 #[test]

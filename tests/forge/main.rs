@@ -10,6 +10,7 @@ mod gitlab;
 mod inputs;
 mod pull_request;
 mod rig;
+mod sparse;
 mod stand_in;
 #[path = "../support/mod.rs"]
 mod support;

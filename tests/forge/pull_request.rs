@@ -272,38 +272,48 @@ fn hostile_names_stay_text_in_the_log_and_in_comments() {
     }
 }
 
-/// The baseline's download is held back until pip has started, so one after the other would fail.
+/// A job on a machine whose pip fails, and the file in which pip leaves its variables.
+#[cfg(unix)]
+fn with_failing_pip(head: Code) -> (Rig, std::path::PathBuf) {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mut rig = Rig::github(|world| world.build(Run::pull_request(HEAD_RUN, HEAD), head));
+    let [seen, python, cache] =
+        ["../seen", "../bin/python3", "../cache"].map(|path| rig.path(path));
+    let script = format!("#!/bin/sh\nexport -p >>{}\nexit 1\n", seen.display());
+    rig.write("../bin/python3", script);
+    fs::set_permissions(&python, fs::Permissions::from_mode(0o755)).unwrap();
+    rig.set_all(&[
+        ("PATH", python.parent().unwrap().to_str().unwrap()),
+        ("PTXLINT_CACHE_DIR", cache.to_str().unwrap()),
+        ("PTXLINT_PTXAS", ""),
+    ]);
+    (rig, seen)
+}
+
+/// The baseline's download fails until pip has started, so one after the other would never reach pip.
 #[cfg(unix)]
 #[test]
 fn pip_runs_during_the_baselines_download_and_sees_no_token() {
-    use std::os::unix::fs::PermissionsExt;
-
-    let mut rig = Rig::github(|_| {});
-    let seen = rig.path("../seen");
-    let python = rig.path("../bin/python3");
-    let script = format!(
-        "#!/bin/sh\nexport -p >>{0}\ncase \"$*\" in *nvidia-cuda-nvcc*) : >{0}.pip;; esac\nexit 1\n",
-        seen.display()
-    );
-    rig.write("../bin/python3", script);
-    fs::set_permissions(&python, fs::Permissions::from_mode(0o755)).unwrap();
-    rig.set("PATH", python.parent().unwrap().to_str().unwrap());
-    rig.set(
-        "PTXLINT_CACHE_DIR",
-        &rig.path("../cache").display().to_string(),
-    );
+    let (mut rig, seen) = with_failing_pip(Code::Spilling);
     rig.set_all(&[
         ("GITHUB_TOKEN", TOKEN),
         ("PTXLINT_TOKEN", TOKEN),
         ("ACTIONS_RUNTIME_TOKEN", TOKEN),
+        ("PTXLINT_HTTP_TIMEOUT", "60"),
     ]);
-    rig.set("PTXLINT_HTTP_TIMEOUT", "30");
-    rig.spoil("/artifacts/100/zip", Fault::Silence);
-
-    let job = rig
-        .run_as(rig.command().env_remove("PTXLINT_PTXAS"))
-        .exits(2)
-        .says("ptxas");
-    assert!(seen.with_extension("pip").exists(), "{}", job.log);
+    let started = seen.clone();
+    rig.forge.hook(move |request, _| {
+        let is_early = request.path.ends_with("/artifacts/100/zip") && !started.exists();
+        is_early.then(|| Fault::Instead(Reply::error(503, "not yet")))
+    });
+    rig.run().exits(2).says("cannot install ptxas");
     assert!(!fs::read_to_string(seen).unwrap().contains(TOKEN));
+}
+
+#[cfg(unix)]
+#[test]
+fn unchanged_kernels_pass_while_ptxas_cannot_be_installed() {
+    let (rig, _) = with_failing_pip(Code::Clean);
+    rig.run().gives("passed");
 }

@@ -16,7 +16,7 @@ use crate::model::Verdict;
 use crate::pipeline::Request;
 use typed::{choice, list, number, paths, switch, text};
 
-const BASELINE_WAIT_SECONDS: u64 = 180;
+const BASELINE_WAIT_SECONDS: u64 = 60;
 
 /// Not `Debug`, as it holds the token.
 #[derive(clap::Args)]
@@ -77,7 +77,7 @@ pub struct Arguments {
     )]
     missing_baseline: Option<String>,
 
-    /// How long to wait for a base build that is still running [default: 180]
+    /// How long to wait for a base build that is still running [default: 60]
     #[arg(
         long,
         env = "INPUT_BASELINE-WAIT",

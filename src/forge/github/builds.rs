@@ -13,12 +13,11 @@ use crate::forge::environment::{number, variable};
 use crate::forge::http::{Artifact, Kind, Tolerate};
 use crate::forge::{Build, BuildProgress};
 
-/// The events whose runs build code that someone with write access has put on a branch.
-const TRUSTED_EVENTS: [&str; 4] = ["push", "merge_group", "schedule", "workflow_dispatch"];
 const PERMISSION: &str = "actions: read";
 /// GitHub lists no more than these for a query.
 const RUNS_OF_COMMIT: usize = 1000;
 const RUNS_ON_BRANCH: usize = 300;
+const LATEST_RUNS: usize = 100;
 const ARTIFACTS: usize = 1000;
 /// Without an index of the artifacts, each of these runs costs a request.
 const UNINDEXED_RUNS: usize = 100;
@@ -31,7 +30,8 @@ pub struct Run {
     pub head_branch: Option<String>,
     pub head_repository: Option<Repository>,
     pub created_at: Option<Timestamp>,
-    repository: Option<Repository>,
+    pub repository: Option<Repository>,
+    workflow_id: Option<u64>,
     /// The workflow's file, perhaps with `@` and a ref.
     path: Option<String>,
     status: Option<String>,
@@ -57,10 +57,17 @@ struct Origin {
 }
 
 impl Run {
-    /// A fork's runs live in this repository too, and its branch may be called `main`.
-    pub fn is_trusted(&self) -> bool {
-        TRUSTED_EVENTS.contains(&self.event.as_str())
-            && !Repository::differ(&self.repository, &self.head_repository)
+    /// Either serves in the route that lists a workflow's runs.
+    fn workflow(&self) -> Option<String> {
+        let id = || self.workflow_id.map(|id| id.to_string());
+        self.path.clone().or_else(id)
+    }
+
+    fn may_be_of(&self, workflow: &str) -> bool {
+        match workflow.parse::<u64>() {
+            Ok(id) => self.workflow_id.is_none_or(|own| own == id),
+            Err(_) => (self.path.as_deref()).is_none_or(|path| file_name(path) == workflow),
+        }
     }
 
     fn build(&self) -> Build {
@@ -129,16 +136,8 @@ impl GitHub<'_> {
         branch: &str,
         time: Option<Timestamp>,
     ) -> Result<Option<String>> {
-        let runs = self
-            .runs(
-                "actions/runs",
-                &[("event", "push"), ("branch", branch)],
-                100,
-            )
-            .await?;
-        let mut pushes = runs
-            .into_iter()
-            .filter(|run| run.event == "push" && run.is_trusted());
+        let runs = self.latest_runs("push", branch).await?;
+        let mut pushes = runs.into_iter().filter(|run| self.event.trusts(run));
         let last = pushes.find(|run| {
             run.created_at
                 .zip(time)
@@ -154,13 +153,7 @@ impl GitHub<'_> {
         head: &str,
         branch: &str,
     ) -> Result<Option<Timestamp>> {
-        let runs = self
-            .runs(
-                "actions/runs",
-                &[("event", "pull_request"), ("branch", branch)],
-                100,
-            )
-            .await?;
+        let runs = self.latest_runs("pull_request", branch).await?;
         // Forks share branch names.
         let source = runs
             .iter()
@@ -179,15 +172,29 @@ impl GitHub<'_> {
         }
     }
 
+    /// Those of every workflow, where the forge lists them together.
+    async fn latest_runs(&self, event: &str, branch: &str) -> Result<Vec<Run>> {
+        let query = [("event", event), ("branch", branch)];
+        let all = self.runs("actions/runs", &query, LATEST_RUNS).await;
+        let mut runs = match all.tolerate(&[Kind::Missing])? {
+            Some(runs) => runs,
+            None => {
+                let route = runs_route(self.baseline_workflow().await?);
+                self.runs(&route, &query, LATEST_RUNS).await?
+            }
+        };
+        runs.retain(|run| run.event == event);
+        Ok(runs)
+    }
+
     /// The trusted runs of the workflow that builds baselines.
     async fn baseline_runs(&self, key: &str, value: &str, limit: usize) -> Result<Vec<Run>> {
         let workflow = self.baseline_workflow().await?;
         let query = [(key, value)];
         let mut runs = None;
         if self.lists_runs_by_workflow.get() {
-            let route = format!("actions/workflows/{workflow}/runs");
             runs = self
-                .runs(&route, &query, limit)
+                .runs(&runs_route(workflow), &query, limit)
                 .await
                 .tolerate(&[Kind::Missing])?;
             self.lists_runs_by_workflow.set(runs.is_some());
@@ -203,13 +210,7 @@ impl GitHub<'_> {
                 None => self.runs_by_artifact(key, value).await?,
             },
         };
-        runs.retain(|run| {
-            run.is_trusted()
-                && run
-                    .path
-                    .as_deref()
-                    .is_none_or(|path| file_name(path) == workflow)
-        });
+        runs.retain(|run| self.event.trusts(run) && run.may_be_of(workflow));
         Ok(runs)
     }
 
@@ -248,7 +249,7 @@ impl GitHub<'_> {
             return Ok(known);
         }
         let own = match self.event.triggering_run() {
-            Some(run) => run.path.clone(),
+            Some(run) => run.workflow(),
             None => variable("GITHUB_WORKFLOW_REF"),
         };
         let path = match self.settings.baseline_workflow.clone().or(own) {
@@ -256,8 +257,8 @@ impl GitHub<'_> {
             None => self
                 .building_run()
                 .await?
-                .path
-                .context("the run does not name its workflow")?,
+                .workflow()
+                .context("the run does not name its workflow; set `baseline-workflow`")?,
         };
         Ok(self.workflow.get_or_init(|| file_name(&path).into()))
     }
@@ -299,6 +300,10 @@ impl GitHub<'_> {
         }
         Ok(call.list("artifacts", limit).await?)
     }
+}
+
+fn runs_route(workflow: &str) -> String {
+    format!("actions/workflows/{workflow}/runs")
 }
 
 /// `ci.yml`, from `owner/name/.github/workflows/ci.yml@refs/heads/main` or any shorter form.

@@ -6,10 +6,13 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use super::builds::Run;
-use super::pulls::PullRequest;
+use super::pulls::{Label, PullRequest, User};
 use super::{GitHub, checkout};
 use crate::forge::environment::{number, required, variable};
-use crate::forge::{Build, BuildProgress, Change, Purpose, Review, Subject};
+use crate::forge::{Build, BuildProgress, Change, Forge, Labelling, Purpose, Review, Subject};
+
+/// The events whose runs build code that someone with write access has put on a branch.
+const TRUSTED_EVENTS: [&str; 4] = ["push", "merge_group", "schedule", "workflow_dispatch"];
 
 pub struct Event {
     name: String,
@@ -18,6 +21,9 @@ pub struct Event {
 
 #[derive(Default, Deserialize)]
 struct Payload {
+    action: Option<String>,
+    label: Option<Label>,
+    sender: Option<User>,
     repository: Option<Repository>,
     pull_request: Option<PullRequest>,
     merge_group: Option<MergeGroup>,
@@ -80,6 +86,28 @@ impl Event {
         pull.is_some_and(|pull| {
             is_dependabot || Repository::differ(&pull.head.repo, &pull.base.repo)
         })
+    }
+
+    /// The event's own proof, if it is the one that applied this label to this head. Times cannot
+    /// show that for a label which came with the pull request.
+    pub fn labelling(&self, name: &str, head: &str) -> Option<Labelling> {
+        let payload = &self.payload;
+        let is_proof = payload.action.as_deref() == Some("labeled")
+            && payload.label.as_ref()?.name.eq_ignore_ascii_case(name)
+            && payload.pull_request.as_ref()?.head.sha == head;
+        is_proof.then(|| Labelling {
+            by: payload.sender.as_ref().map(|user| user.login.clone()),
+            is_after_push: true,
+        })
+    }
+
+    /// A fork's runs live in this repository too, and its branch may be called `main`.
+    pub fn trusts(&self, run: &Run) -> bool {
+        let homes = [&run.repository, &self.payload.repository];
+        TRUSTED_EVENTS.contains(&run.event.as_str())
+            && !homes
+                .iter()
+                .any(|home| Repository::differ(home, &run.head_repository))
     }
 
     fn default_branch(&self) -> Option<&str> {
@@ -173,12 +201,12 @@ impl GitHub<'_> {
                 self.change(base, &pull.base.branch, Some(Review::Open(pull.number)))
             }
             ("merge_group", Some((target, number))) => {
-                let base = self.commit(&head).await?.parents.into_iter().next();
+                let base = self.first_parent(&head).await?;
                 let base = base.context("the merge queue's commit has no parent")?;
-                self.change(base.sha, target, Some(Review::Queued(number)))
+                self.change(base, target, Some(Review::Queued(number)))
             }
-            ("push", _) if run.is_trusted() => self.purpose_of_push(branch, &head).await?,
-            ("schedule" | "workflow_dispatch", _) if run.is_trusted() => Purpose::Snapshot,
+            ("push", _) if self.event.trusts(run) => self.purpose_of_push(branch, &head).await?,
+            ("schedule" | "workflow_dispatch", _) if self.event.trusts(run) => Purpose::Snapshot,
             (event, _) => bail!("cannot tell which commit a run on `{event}` has built"),
         };
         Ok(subject(run.id, built, head, purpose))

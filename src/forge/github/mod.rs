@@ -16,7 +16,7 @@ use reqwest::Url;
 use serde::Deserialize;
 
 use super::environment::{folder, required, variable};
-use super::http::{Answer, Api, Artifact, Call, Kind};
+use super::http::{Answer, Api, Artifact, Call, Kind, Tolerate};
 use super::log::Log;
 use super::{Build, Comment, Forge, Job, Labelling, Outcome, Pull, Settings, Subject};
 use event::Event;
@@ -27,7 +27,7 @@ pub struct GitHub<'a> {
     /// `owner/name`.
     repository: String,
     event: Event,
-    /// The file name of the workflow that builds baselines, once asked for.
+    /// The file name or the id of the workflow that builds baselines, once asked for.
     workflow: OnceCell<String>,
     /// Gitea lists runs only for the whole repository.
     lists_runs_by_workflow: Cell<bool>,
@@ -51,7 +51,8 @@ impl<'a> GitHub<'a> {
                 .zip(variable("GITHUB_RUN_ID"))
                 .map(|(home, run)| format!("{home}/actions/runs/{run}")),
             comment_limit: 65_536,
-            baseline_remedy: "let this workflow run on a push to the base branch",
+            baseline_remedy: "let this workflow run on a push to the base branch, \
+                              or name the one that does in `baseline-workflow`",
         };
         Ok(Self {
             job,
@@ -121,8 +122,13 @@ impl Forge for GitHub<'_> {
         bytes.map(Some).context("the API sent invalid base64")
     }
 
-    async fn history(&self, commit: &str) -> Result<Vec<String>> {
-        self.ancestry(commit).await
+    async fn history(&self, commit: &str) -> Result<Option<Vec<String>>> {
+        self.ancestry(commit).await.tolerate(&[Kind::Missing])
+    }
+
+    async fn first_parent(&self, commit: &str) -> Result<Option<String>> {
+        let parents = self.commit(commit).await?.parents;
+        Ok(parents.into_iter().next().map(|parent| parent.sha))
     }
 
     async fn builds_of(&self, commit: &str) -> Result<Vec<Build>> {
@@ -139,6 +145,10 @@ impl Forge for GitHub<'_> {
 
     async fn pull(&self, number: u64) -> Result<Pull> {
         Ok(self.pull_request(number).await?.into())
+    }
+
+    async fn labels(&self, number: u64) -> Result<Vec<String>> {
+        self.issue_labels(number).await
     }
 
     async fn labelling(&self, pull: &Pull, label: &str) -> Result<Option<Labelling>> {

@@ -23,14 +23,14 @@ pub struct PullRequest {
     #[serde(default)]
     pub number: u64,
     pub head: End,
+    #[serde(default)]
     pub base: End,
     pub merge_commit_sha: Option<String>,
     /// Gitea's; its job token may not ask for a comparison.
     pub merge_base: Option<String>,
-    labels: Option<Vec<Label>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct End {
     pub sha: String,
     #[serde(rename = "ref", default)]
@@ -39,14 +39,14 @@ pub struct End {
 }
 
 #[derive(Deserialize)]
-struct Label {
-    name: String,
+pub struct Label {
+    pub name: String,
 }
 
 #[derive(Deserialize)]
-struct User {
+pub struct User {
     id: Option<i64>,
-    login: String,
+    pub login: String,
 }
 
 #[derive(Deserialize)]
@@ -75,12 +75,6 @@ impl From<PullRequest> for Pull {
             number: pull.number,
             head: pull.head.sha,
             branch: pull.head.branch,
-            labels: pull
-                .labels
-                .into_iter()
-                .flatten()
-                .map(|label| label.name)
-                .collect(),
         }
     }
 }
@@ -119,7 +113,9 @@ impl GitHub<'_> {
             .await;
         let mut pulls = pulls.context("cannot find the run's pull request")?;
         pulls.retain(|pull| {
-            pull.head.branch == branch && !Repository::differ(&pull.head.repo, &run.head_repository)
+            // One that has moved on is found too, so that its slow run ends quietly.
+            let is_of_run = pull.head.sha == run.head_sha || pull.head.branch == branch;
+            is_of_run && !Repository::differ(&pull.head.repo, &run.head_repository)
         });
         let head = short(&run.head_sha);
         match pulls.len() {
@@ -131,11 +127,20 @@ impl GitHub<'_> {
         }
     }
 
+    pub(super) async fn issue_labels(&self, number: u64) -> Result<Vec<String>> {
+        let call = self.call(&format!("issues/{number}/labels"), READ);
+        let labels: Vec<Label> = call.list("", usize::MAX).await?;
+        Ok(labels.into_iter().map(|label| label.name).collect())
+    }
+
     pub(super) async fn last_labelling(
         &self,
         pull: &Pull,
         name: &str,
     ) -> Result<Option<Labelling>> {
+        if let Some(labelling) = self.event.labelling(name, &pull.head) {
+            return Ok(Some(labelling));
+        }
         let list = async |route: &str| -> Answer<Vec<Happening>> {
             self.call(&format!("issues/{}/{route}", pull.number), READ)
                 .list("", usize::MAX)
@@ -169,10 +174,11 @@ impl GitHub<'_> {
             .as_ref()
             .or(applied.user.as_ref())
             .map(|user| user.login.clone());
-        Ok(applied
-            .created_at
-            .zip(pushed_at)
-            .map(|(at, pushed_at)| Labelling { by, at, pushed_at }))
+        let times = applied.created_at.zip(pushed_at);
+        Ok(times.map(|(applied, pushed)| Labelling {
+            by,
+            is_after_push: applied > pushed,
+        }))
     }
 
     pub(super) async fn issue_comments(&self, number: u64) -> Result<Vec<Comment>> {

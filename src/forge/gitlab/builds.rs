@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use reqwest::Url;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::GitLab;
+use crate::forge::baseline::WALKED_COMMITS;
 use crate::forge::environment::variable;
 use crate::forge::http::{Artifact, Kind};
 use crate::forge::{Build, BuildProgress, short};
@@ -15,8 +17,6 @@ use crate::forge::{Build, BuildProgress, short};
 const ANCESTORS: usize = 300;
 /// Each of these costs a request or two, if none has the artifact.
 const PIPELINES: usize = 100;
-/// With the job's token each commit costs a request.
-const WALKED_COMMITS: usize = 20;
 const UNFINISHED: [&str; 6] = [
     "created",
     "waiting_for_resource",
@@ -30,16 +30,17 @@ const UNFINISHED: [&str; 6] = [
 pub struct Commit {
     pub id: String,
     #[serde(default)]
-    parent_ids: Vec<String>,
+    pub parent_ids: Vec<String>,
     last_pipeline: Option<Pipeline>,
 }
 
 #[derive(Deserialize)]
 struct Pipeline {
     id: u64,
-    sha: String,
+    sha: Option<String>,
     #[serde(rename = "ref", default)]
     git_ref: String,
+    #[serde(default)]
     status: String,
     source: Option<String>,
 }
@@ -48,7 +49,38 @@ struct Pipeline {
 struct Job {
     id: u64,
     name: String,
-    status: String,
+    status: Option<String>,
+    artifacts: Option<Vec<Upload>>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct Upload {
+    file_type: Option<String>,
+}
+
+impl Commit {
+    fn last_pipeline(self) -> Option<Pipeline> {
+        let mut pipeline = self.last_pipeline?;
+        pipeline.sha.get_or_insert(self.id);
+        Some(pipeline)
+    }
+}
+
+impl Job {
+    fn status(&self) -> &str {
+        self.status.as_deref().unwrap_or("success")
+    }
+
+    /// The change that adopts ptxlint often adds `artifacts:` to an old job. An archive that has
+    /// expired leaves its date behind, and one that was erased another.
+    fn never_had_archive(&self) -> bool {
+        let is_archive = |upload: &Upload| upload.file_type.as_deref() == Some("archive");
+        (self.artifacts.as_ref()).is_some_and(|uploads| !uploads.iter().any(is_archive))
+            && self.rest.get("artifacts_expire_at") == Some(&Value::Null)
+            && self.rest.get("erased_at").is_none_or(Value::is_null)
+    }
 }
 
 impl Pipeline {
@@ -65,31 +97,26 @@ impl Pipeline {
         )
     }
 
-    fn build(&self) -> Build {
+    fn build(self) -> Option<Build> {
         let progress = match self.status.as_str() {
             "success" => BuildProgress::Succeeded,
             status if UNFINISHED.contains(&status) => BuildProgress::Running,
             _ => BuildProgress::Failed,
         };
-        Build {
+        Some(Build {
             id: self.id,
-            commit: self.sha.clone(),
+            commit: self.sha?,
             progress,
-        }
+        })
     }
 }
 
 impl GitLab<'_> {
     pub(super) async fn ancestry(&self, commit: &str) -> Result<Vec<String>> {
-        let commits = match self.job.token_is_limited {
-            true => self.walk(commit).await?,
-            false => {
-                self.call(&["repository", "commits"])
-                    .query("ref_name", commit)
-                    .list("", ANCESTORS)
-                    .await?
-            }
-        };
+        let call = self
+            .call(&["repository", "commits"])
+            .query("ref_name", commit);
+        let commits: Vec<Commit> = call.list("", ANCESTORS).await?;
         Ok(commits.into_iter().map(|commit| commit.id).collect())
     }
 
@@ -98,12 +125,13 @@ impl GitLab<'_> {
             true => self
                 .commit(commit)
                 .await?
-                .last_pipeline
+                .last_pipeline()
                 .into_iter()
                 .collect(),
             false => self.pipelines("sha", commit).await?,
         };
-        pipelines.retain(|pipeline| pipeline.sha == commit);
+        pipelines
+            .retain_mut(|pipeline| pipeline.sha.get_or_insert_with(|| commit.into()) == commit);
         Ok(trusted(pipelines))
     }
 
@@ -113,14 +141,14 @@ impl GitLab<'_> {
                 .walk(branch)
                 .await?
                 .into_iter()
-                .filter_map(|commit| commit.last_pipeline)
+                .filter_map(Commit::last_pipeline)
                 .collect(),
             false => self.pipelines("ref", branch).await?,
         };
         Ok(trusted(pipelines))
     }
 
-    /// A job that succeeded counts as having its artifact; the download shows if that has expired.
+    /// Only the download shows whether a job's artifact has expired.
     pub(super) async fn artifacts_of_pipeline(&self, build: &Build) -> Result<Vec<Artifact>> {
         let id = build.id.to_string();
         let is_own = variable("CI_PIPELINE_ID").is_some_and(|own| own == id);
@@ -149,14 +177,13 @@ impl GitLab<'_> {
             let is_named = pattern.matches(&job.name) || pattern.matches(group(&job.name));
             is_named && own_job != Some(job.id.to_string())
         });
-        if jobs
-            .iter()
-            .any(|job| UNFINISHED.contains(&job.status.as_str()))
-        {
+        if jobs.iter().any(|job| UNFINISHED.contains(&job.status())) {
             return Ok(Vec::new());
         }
         jobs.sort_by_key(|job| job.id);
-        let succeeded = jobs.into_iter().filter(|job| job.status == "success");
+        let succeeded = jobs
+            .into_iter()
+            .filter(|job| job.status() == "success" && !job.never_had_archive());
         let latest: BTreeMap<_, _> = succeeded
             .map(|job| (job.name, job.id.to_string()))
             .collect();
@@ -206,7 +233,7 @@ impl GitLab<'_> {
             .context("cannot list the pipelines")
     }
 
-    async fn commit(&self, name: &str) -> Result<Commit> {
+    pub(super) async fn commit(&self, name: &str) -> Result<Commit> {
         let commit = self.call(&["repository", "commits", name]).json().await;
         commit.with_context(|| format!("cannot read the commit {}", short(name)))
     }
@@ -227,9 +254,9 @@ impl GitLab<'_> {
 fn trusted(mut pipelines: Vec<Pipeline>) -> Vec<Build> {
     pipelines.sort_by_key(|pipeline| Reverse(pipeline.id));
     pipelines
-        .iter()
-        .filter(|pipeline| pipeline.is_trusted())
-        .map(Pipeline::build)
+        .into_iter()
+        .filter(Pipeline::is_trusted)
+        .filter_map(Pipeline::build)
         .collect()
 }
 

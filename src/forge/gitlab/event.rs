@@ -7,6 +7,11 @@ use super::builds::Commit;
 use crate::forge::environment::{number, required, variable};
 use crate::forge::{Build, BuildProgress, Change, Purpose, Review, Subject};
 
+/// The commit that users know the build by: a merged result is not on their branch.
+pub fn head() -> Result<String> {
+    variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").map_or_else(|| required("CI_COMMIT_SHA"), Ok)
+}
+
 impl GitLab<'_> {
     pub(super) async fn subject_of_pipeline(&self) -> Result<Subject> {
         let commit = required("CI_COMMIT_SHA")?;
@@ -23,7 +28,7 @@ impl GitLab<'_> {
             self.purpose_of_branch(&commit, default.as_deref()).await?
         };
         Ok(Subject {
-            head: variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").unwrap_or_else(|| commit.clone()),
+            head: head()?,
             build: Build {
                 id: number("CI_PIPELINE_ID")?,
                 commit,

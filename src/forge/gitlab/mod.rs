@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use reqwest::Url;
 
 use super::environment::{folder, required, variable};
-use super::http::{Answer, Api, Artifact, Call, Failure, Kind};
+use super::http::{Answer, Api, Artifact, Call, Failure, Kind, Tolerate};
 use super::log::Log;
 use super::{
     Build, Comment, Forge, Job, Labelling, Outcome, Pull, Review, Settings, Subject, files,
@@ -121,8 +121,15 @@ impl Forge for GitLab<'_> {
         }
     }
 
-    async fn history(&self, commit: &str) -> Result<Vec<String>> {
-        self.ancestry(commit).await
+    async fn history(&self, commit: &str) -> Result<Option<Vec<String>>> {
+        match self.job.token_is_limited {
+            true => Ok(None),
+            false => self.ancestry(commit).await.tolerate(&[Kind::Missing]),
+        }
+    }
+
+    async fn first_parent(&self, commit: &str) -> Result<Option<String>> {
+        Ok(self.commit(commit).await?.parent_ids.into_iter().next())
     }
 
     async fn builds_of(&self, commit: &str) -> Result<Vec<Build>> {
@@ -138,7 +145,16 @@ impl Forge for GitLab<'_> {
     }
 
     async fn pull(&self, number: u64) -> Result<Pull> {
-        self.merge_request(number).await
+        let request = self.merge_request(number).await?;
+        Ok(Pull {
+            number,
+            head: request.sha.map_or_else(event::head, Ok)?,
+            branch: request.source_branch,
+        })
+    }
+
+    async fn labels(&self, number: u64) -> Result<Vec<String>> {
+        Ok(self.merge_request(number).await?.labels)
     }
 
     async fn labelling(&self, pull: &Pull, label: &str) -> Result<Option<Labelling>> {

@@ -12,17 +12,22 @@ use crate::forge::http::{Answer, Call, Kind, Tolerate};
 use crate::forge::{Author, Comment, Labelling, Pull};
 
 #[derive(Deserialize)]
-struct MergeRequest {
-    sha: String,
+pub struct MergeRequest {
+    /// Null until GitLab has prepared a new merge request's diff.
+    pub sha: Option<String>,
     #[serde(default)]
-    source_branch: String,
+    pub source_branch: String,
     #[serde(default)]
-    labels: Vec<String>,
+    pub labels: Vec<String>,
 }
 
 #[derive(Deserialize)]
 struct User {
     id: u64,
+}
+
+#[derive(Deserialize)]
+struct Actor {
     username: Option<String>,
 }
 
@@ -31,7 +36,7 @@ struct LabelEvent {
     action: String,
     created_at: Timestamp,
     label: Option<Label>,
-    user: Option<User>,
+    user: Option<Actor>,
 }
 
 #[derive(Deserialize)]
@@ -56,14 +61,8 @@ struct Note {
 }
 
 impl GitLab<'_> {
-    pub(super) async fn merge_request(&self, number: u64) -> Result<Pull> {
-        let request: MergeRequest = self.call_for(number, &[]).json().await?;
-        Ok(Pull {
-            number,
-            head: request.sha,
-            branch: request.source_branch,
-            labels: request.labels,
-        })
+    pub(super) async fn merge_request(&self, number: u64) -> Answer<MergeRequest> {
+        self.call_for(number, &[]).json().await
     }
 
     pub(super) async fn last_labelling(
@@ -84,8 +83,7 @@ impl GitLab<'_> {
             .zip(self.pushed_at(pull).await?)
             .map(|(event, pushed_at)| Labelling {
                 by: event.user.and_then(|user| user.username),
-                at: event.created_at,
-                pushed_at,
+                is_after_push: event.created_at > pushed_at,
             }))
     }
 

@@ -40,7 +40,7 @@ fn actions(route: &[&str], request: &Request, world: &World) -> Option<Reply> {
                 ("branch", run.branch),
                 ("event", run.event),
             ];
-            workflow.is_none_or(|name| name == run.workflow)
+            workflow.is_none_or(|name| name == run.workflow || name == workflow_id(run).to_string())
                 && filters
                     .iter()
                     .all(|(key, value)| request.admits(key, value))
@@ -130,6 +130,7 @@ fn read(route: &[&str], request: &Request, world: &World) -> Option<Reply> {
             )
         }
         ["pulls", "7"] => Reply::json(200, pull(world)),
+        ["issues", "7", "labels"] => list(labels(world)),
         ["issues", "7", "events"] => list(
             world
                 .pull
@@ -185,6 +186,7 @@ pub fn run(run: &Run) -> Value {
         "head_sha": run.commit,
         "head_branch": run.branch,
         "path": format!(".github/workflows/{}", run.workflow),
+        "workflow_id": workflow_id(run),
         "status": if run.succeeded.is_some() { "completed" } else { "in_progress" },
         "conclusion": run.succeeded.map(|succeeded| if succeeded { "success" } else { "failure" }),
         "created_at": time(run.id),
@@ -193,20 +195,24 @@ pub fn run(run: &Run) -> Value {
     })
 }
 
+fn workflow_id(run: &Run) -> u64 {
+    run.workflow.bytes().map(u64::from).sum()
+}
+
 pub fn pull(world: &World) -> Value {
     let pull = &world.pull;
-    let labels: Vec<_> = pull
-        .labelled_at_minute
-        .map(|_| json!({ "name": "ptxlint:accept" }))
-        .into_iter()
-        .collect();
     json!({
         "number": 7,
         "head": { "sha": pull.head, "ref": "feature", "repo": repository(pull.from_fork) },
         "base": { "sha": pull.base, "ref": pull.target, "repo": repository(false) },
         "merge_commit_sha": pull.merge,
-        "labels": labels,
+        "labels": labels(world),
     })
+}
+
+fn labels(world: &World) -> Vec<Value> {
+    let label = |_| json!({ "name": "ptxlint:accept" });
+    Vec::from_iter(world.pull.labelled_at_minute.map(label))
 }
 
 fn artifact(artifact: &Artifact) -> Value {

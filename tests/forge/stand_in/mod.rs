@@ -36,6 +36,8 @@ pub enum Fault {
 pub struct State {
     pub world: World,
     pub exchanges: Vec<(Request, Reply)>,
+    /// Keys that no reply holds, at any depth.
+    pub omitted: &'static [&'static str],
     hook: Option<Hook>,
 }
 
@@ -87,6 +89,7 @@ fn serve(
         let State {
             world,
             exchanges,
+            omitted,
             hook,
         } = &mut *state.lock().unwrap();
         let (reply, delivery) = match hook.as_mut().and_then(|hook| hook(&request, world)) {
@@ -96,6 +99,7 @@ fn serve(
             Some(Fault::CutOff) => (answer(&request, world), Delivery::Half),
             None => (answer(&request, world), Delivery::Whole),
         };
+        let reply = reply.without(omitted);
         exchanges.push((request, reply.clone()));
         (reply, delivery)
     })

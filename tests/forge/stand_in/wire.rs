@@ -117,6 +117,14 @@ impl Reply {
         self
     }
 
+    pub fn without(mut self, keys: &[&str]) -> Self {
+        if let Ok(mut body) = serde_json::from_slice(&self.body) {
+            remove(&mut body, keys);
+            self.body = body.to_string().into();
+        }
+        self
+    }
+
     pub fn relocated(mut self, storage: &str) -> Self {
         for (_, value) in &mut self.headers {
             *value = value.replace(STORAGE, storage);
@@ -166,6 +174,17 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.stopped.store(true, Ordering::SeqCst);
         let _wakes_the_listener = TcpStream::connect(self.url.trim_start_matches("http://"));
+    }
+}
+
+fn remove(value: &mut Value, keys: &[&str]) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| remove(item, keys)),
+        Value::Object(fields) => fields.retain(|key, field| {
+            remove(field, keys);
+            !keys.contains(&key.as_str())
+        }),
+        _ => {}
     }
 }
 
