@@ -16,6 +16,7 @@ from pathlib import Path
 from gitea import ROOT, SCENARIO, Job, open_pull_request, running, wait_for
 
 LARGEST_IMAGE = 150_000_000
+ONLY_AS_NOBODY = '#!/bin/sh\n[ "$(/usr/bin/id -u)" = 65534 ] && exec /ptxas "$@"\n'
 WORKFLOW = """
 on: pull_request
 jobs:
@@ -101,20 +102,25 @@ def check_image() -> None:
     script = "! find / -xdev -name 'ptxas*' | grep ."
     output("podman", "run", "--rm", "--entrypoint=sh", image["Id"], "-c", script)
     with tempfile.TemporaryDirectory() as cache:
-        mounts = [
-            f"--volume={SCENARIO}:/scenario:ro",
-            f"--volume={cache}:/cache",
-            "--env=PTXLINT_CACHE_DIR=/cache",
-        ]
-        arguments = ["--ptxas", "--baseline", "/scenario/base", "/scenario/head"]
+        mounts = [f"--volume={cache}:/cache", "--env=PTXLINT_CACHE_DIR=/cache"]
         for state in ("installing ptxas", "with its cache"):
-            started = time.monotonic()
-            assert "PTX002" in output(
-                "podman", "run", "--rm", *mounts, image["Id"], *arguments
-            )
-            print(
-                f"one comparison in the container, {state}: {time.monotonic() - started:.1f} s"
-            )
+            print(f"the container, {state}: {compare(image['Id'], *mounts):.1f} s")
+
+        [ptxas] = Path(cache).glob("ptxas-*/ptxas")
+        guard = Path(cache, "guard")
+        guard.write_text(ONLY_AS_NOBODY)
+        guard.chmod(0o755)
+        mounts = [f"--volume={ptxas}:/ptxas:ro", f"--volume={guard}:/guard:ro"]
+        compare(image["Id"], *mounts, "--env=PTXLINT_PTXAS=/guard")
+
+
+def compare(image: str, *options: str) -> float:
+    """Finds the scenario's spill in a container, and returns the seconds that it took."""
+    command = ["podman", "run", "--rm", f"--volume={SCENARIO}:/scenario:ro", *options]
+    arguments = ["--ptxas", "--baseline", "/scenario/base", "/scenario/head"]
+    started = time.monotonic()
+    assert "PTX002" in output(*command, image, *arguments)
+    return time.monotonic() - started
 
 
 def main() -> None:
