@@ -14,6 +14,7 @@ mod summary;
 mod text;
 
 pub use escape::{markdown_text, plain_text};
+pub use rows::worst_first;
 pub use summary::{has_news, headline};
 
 use crate::model::{Place, Report};

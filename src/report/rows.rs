@@ -64,6 +64,32 @@ pub fn rank(finding: &Finding) -> Reverse<impl Ord + use<>> {
     Reverse((gravity, in_loop(finding), size))
 }
 
+/// Every finding of a report, the worst first.
+pub fn worst_first(report: &Report) -> Vec<(&Entry, &Finding)> {
+    let mut found: Vec<_> = report.findings().collect();
+    found.sort_by_cached_key(|(_, finding)| rank(finding));
+    found
+}
+
+/// A remark on a figure that a graver finding, such as a fall in occupancy, already gives.
+pub fn is_repeat(entry: &Entry, remark: &Finding) -> bool {
+    let figures = remark
+        .change
+        .filter(|_| Standing::of(remark) == Standing::Info);
+    let Some((before, after)) = figures.and_then(|it| Some((it.before?, it.after))) else {
+        return false;
+    };
+    let (subject, _) = remark.message.split_once(&format!(" {before} → ")).unzip();
+    subject.is_some_and(|subject| {
+        let words = format!("{subject} {before} → {after}");
+        let mut graver = entry
+            .findings
+            .iter()
+            .filter(|it| Standing::of(it) > Standing::Info);
+        graver.any(|finding| finding.message.contains(&words))
+    })
+}
+
 pub fn in_loop(finding: &Finding) -> bool {
     finding.site.as_ref().is_some_and(|site| site.in_loop)
 }
@@ -156,6 +182,14 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// Whether it holds several kernels, rather than the instances of one template.
+    pub fn is_mixed(&self) -> bool {
+        let template = self.worst().name.template();
+        self.items
+            .iter()
+            .any(|item| item.name.template() != template)
+    }
+
     pub fn worst(&self) -> &Item<'a> {
         &self.items[0]
     }
@@ -184,17 +218,12 @@ impl<'a> Row<'a> {
             *most = count.max(*most);
         }
         let others = instances.values().sum::<usize>() - 1;
-        let template = worst.name.template();
         let noun = if !worst.entry.is_kernel() {
             "more file"
-        } else if self
-            .items
-            .iter()
-            .all(|item| item.name.template() == template)
-        {
-            "more instance"
-        } else {
+        } else if self.is_mixed() {
             "more kernel"
+        } else {
+            "more instance"
         };
         (others > 0).then(|| format!("and {}", counted(others, noun)))
     }

@@ -157,6 +157,10 @@ pub fn change(entry: &Entry) -> &'static str {
         Status::Linted => "",
         // It was measured, so it is not the same, but it is neither worse nor better.
         Status::Unchanged if entry.head.is_some() => "edited",
+        // The headline counts only these as regressed.
+        Status::Regressed if !entry.findings.iter().any(|it| it.regression || it.denied) => {
+            "edited"
+        }
         status => status_name(status),
     }
 }

@@ -1,7 +1,9 @@
 //! The pull request comment.
 
 use proptest::prelude::*;
-use ptxlint::model::{Entry, Finding, Note, NoteKind, RegisterSource, Site, Status, Unit};
+use ptxlint::model::{
+    Entry, Finding, Note, NoteKind, RegisterSource, Severity, Site, Status, Unit,
+};
 use ptxlint::pair::plain_name;
 use ptxlint::report::{Context, Format, render};
 
@@ -71,6 +73,60 @@ fn many_rows_that_say_the_same_become_one() {
     let comment = same(&["a", "b", "c", "d", "e", "f"]);
     assert_eq!(open_rows(&comment).len(), 1);
     assert!(comment.contains("Also in `b`, `c`, `d`, `e` and 1 more."));
+}
+
+#[test]
+fn unrelated_kernels_in_one_row_are_named_and_share_no_figure_that_differs() {
+    let mut entries = vec![changed("z", spill(8))];
+    entries.extend(["a", "b", "c", "d"].map(|name| changed(name, division())));
+    entries[4].head.as_mut().unwrap().figures.registers = 80;
+    let row =
+        "| now divides<br><sub>Also in `b`, `c`, `d`.</sub> | various | 50%&nbsp;→&nbsp;38% |";
+    let comment = comment(entries);
+    assert!(comment.contains(row), "{comment}");
+}
+
+#[test]
+fn a_remark_is_left_out_where_a_graver_finding_has_its_figures() {
+    let remark = Finding::new(&REGISTERS, Severity::Info, "registers 64 → 72; no room");
+    let remark = remark.figure(Some(64), 72, Unit::Registers);
+    for (cause, is_shown) in [
+        ("registers 64 → 72", false),
+        ("shared memory 64 → 72 B", true),
+    ] {
+        let message = format!("occupancy 50% → 38%: {cause}");
+        let mut entry = changed(
+            "a",
+            Finding {
+                message,
+                ..fall(38)
+            },
+        );
+        entry.findings.push(remark.clone());
+        let report = comparison(vec![entry]);
+        for format in [Format::Markdown, Format::Text] {
+            assert_eq!(shown(format, &report).contains("no room"), is_shown);
+        }
+        assert!(
+            shown(Format::Markdown, &report)
+                .contains(&format!("| **occupancy 50% → 38%**: {cause} |"))
+        );
+    }
+}
+
+#[test]
+fn remarks_on_an_added_kernel_are_no_changes() {
+    let remark = Finding::new(&DIVISION, Severity::Info, "2 integer divisions");
+    let comment = comment(vec![Entry {
+        status: Status::Added,
+        baseline: None,
+        ..changed("new", remark)
+    }]);
+    assert!(
+        comment.contains("| added; 2 integer divisions |"),
+        "{comment}"
+    );
+    assert!(!comment.contains("smaller change"), "{comment}");
 }
 
 #[test]

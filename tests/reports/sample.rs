@@ -26,6 +26,7 @@ const fn rule(code: &'static str, name: &'static str) -> Rule {
 
 pub static SPILLS: Rule = rule("PTX002", "spills");
 pub static DIVISION: Rule = rule("PTX004", "integer-division");
+pub static REGISTERS: Rule = rule("PTX005", "register-pressure");
 pub static OCCUPANCY: Rule = rule("PTX006", "occupancy");
 pub static REMOVED: Rule = rule("PTX016", "removed-kernel");
 

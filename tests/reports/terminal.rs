@@ -1,6 +1,6 @@
 //! Text for a terminal or a job's log.
 
-use ptxlint::model::{Entry, Finding, Place, PlaceKind, Site};
+use ptxlint::model::{Entry, Finding, Place, PlaceKind, Site, Status};
 use ptxlint::report::{Context, Format, render};
 
 use crate::sample::*;
@@ -108,4 +108,18 @@ fn colour_is_used_only_on_request() {
         );
         assert_eq!(text.contains('\x1b'), color);
     }
+}
+
+#[test]
+fn the_tally_calls_regressed_only_what_the_headline_does() {
+    let warned = Entry {
+        status: Status::Regressed,
+        ..changed("b", division())
+    };
+    let text = shown(
+        Format::Text,
+        &comparison(vec![changed("a", spill(8)), warned]),
+    );
+    assert!(text.contains("checked: 1 regressed, 1 edited;"), "{text}");
+    assert!(text.ends_with("1 of 2 kernels regressed\n"), "{text}");
 }

@@ -53,9 +53,10 @@ pub fn summarise(markdown: &str) -> Result<()> {
 }
 
 fn annotate(log: Log, report: &Report) {
+    let findings = report::worst_first(report);
     for (level, limit) in ANNOTATIONS {
-        let findings = report
-            .findings()
+        let findings = findings
+            .iter()
             .filter(|(_, finding)| level_of(finding) == Some(level));
         for (entry, finding) in findings.take(limit) {
             let identity = &entry.identity;

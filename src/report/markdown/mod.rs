@@ -10,10 +10,10 @@ use std::fmt::Write;
 use self::sections::Sections;
 use super::escape::{clip, code, markdown_text};
 use super::labels::Labels;
-use super::rows::{self, Row};
+use super::rows::{self, Row, Standing};
 use super::summary::{self, counted, nonzero, numbered};
 use super::{Context, figures};
-use crate::model::{Entry, Mode, Note, Report, Verdict};
+use crate::model::{Entry, Mode, Note, Report, Status, Verdict};
 use crate::pair::plain_name;
 
 /// GitHub's 65,536, less room for the caller's marker.
@@ -174,14 +174,8 @@ impl<'a> Comment<'a> {
             return;
         }
         self.folded(&title.join(", "), |comment| {
-            for (rows, word) in lists {
-                comment.table_of("Change", rows, |item| match &item.entry.baseline {
-                    Some(old) => format!(
-                        "was {}",
-                        code(&clip(&plain_name(&old.symbol), 2 * NAME_WIDTH))
-                    ),
-                    None => word.to_owned(),
-                });
+            for (rows, _) in lists {
+                comment.table_of("Change", rows, |row| fate(row.worst().entry));
             }
         });
     }
@@ -218,6 +212,27 @@ impl<'a> Comment<'a> {
         let lines: Vec<_> = lines.collect();
         if !lines.is_empty() {
             _ = writeln!(self.out, "<sub>{}</sub>", lines.join("<br>"));
+        }
+    }
+}
+
+/// What became of a kernel that was added, removed or renamed.
+fn fate(entry: &Entry) -> String {
+    match &entry.baseline {
+        Some(old) => format!(
+            "was {}",
+            code(&clip(&plain_name(&old.symbol), 2 * NAME_WIDTH))
+        ),
+        None if entry.status == Status::Removed => "removed".into(),
+        None => {
+            let remarks = entry
+                .findings
+                .iter()
+                .filter(|it| Standing::of(it) == Standing::Info);
+            let remarks = remarks
+                .take(MESSAGES_IN_CELL)
+                .map(|it| format!("; {}", prose(&it.message)));
+            format!("added{}", remarks.collect::<String>())
         }
     }
 }

@@ -18,9 +18,13 @@ pub struct Sections<'a> {
 impl<'a> Sections<'a> {
     pub fn of(report: &'a Report) -> Self {
         let standing = |least, most| {
-            let is_shown = |finding: &&Finding| (least..=most).contains(&Standing::of(finding));
-            let findings =
-                |entry: &'a Entry| Vec::from_iter(entry.findings.iter().filter(is_shown));
+            let findings = |entry: &'a Entry| {
+                let is_shown = |finding: &&Finding| {
+                    (least..=most).contains(&Standing::of(finding))
+                        && !is_said_elsewhere(entry, finding)
+                };
+                Vec::from_iter(entry.findings.iter().filter(is_shown))
+            };
             let shown = report.entries.iter().map(|entry| (entry, findings(entry)));
             rows(shown.filter(|(_, findings)| !findings.is_empty()).collect())
         };
@@ -55,4 +59,10 @@ impl<'a> Sections<'a> {
             &self.renamed,
         ]
     }
+}
+
+/// The lists of added and removed kernels hold the remarks on them.
+fn is_said_elsewhere(entry: &Entry, finding: &Finding) -> bool {
+    let is_listed = entry.is_kernel() && matches!(entry.status, Status::Added | Status::Removed);
+    is_listed && Standing::of(finding) == Standing::Info || rows::is_repeat(entry, finding)
 }

@@ -4,28 +4,36 @@ use std::fmt::Write;
 
 use super::{Comment, MESSAGES_IN_CELL, NAME_WIDTH, prose};
 use crate::model::{Finding, Status};
-use crate::report::escape::{clip, code};
-use crate::report::figures::{self, OCCUPANCY, REGISTERS};
+use crate::report::escape::{clip, code, markdown_text};
+use crate::report::figures::{self, Column, OCCUPANCY, REGISTERS};
 use crate::report::labels;
 use crate::report::rows::{self, Item, Row, Standing};
 use crate::report::summary::counted;
 
+const MOST_NAMED: usize = 10;
+
 impl<'a> Comment<'a> {
     pub(super) fn folded_table(&mut self, title: &str, heading: &str, rows: &'a [Row]) {
         if !rows.is_empty() {
-            self.folded(title, |comment| comment.table(heading, rows));
+            // No explanation follows, which would name the other kernels of a row.
+            let describe = |row: &Row| {
+                let also = row.also(MOST_NAMED).filter(|_| row.is_mixed());
+                let also = also.map(|also| format!("<br><sub>{}</sub>", markdown_text(&also)));
+                what(row) + &also.unwrap_or_default()
+            };
+            self.folded(title, |comment| comment.table_of(heading, rows, describe));
         }
     }
 
     pub(super) fn table(&mut self, heading: &str, rows: &'a [Row]) {
-        self.table_of(heading, rows, |item| what(&item.findings));
+        self.table_of(heading, rows, what);
     }
 
     pub(super) fn table_of(
         &mut self,
         heading: &str,
         rows: &'a [Row],
-        describe: impl Fn(&Item) -> String,
+        describe: impl Fn(&Row) -> String,
     ) {
         let (shown, left_out) = rows.split_at(rows.len().min(self.limit));
         let headings = [
@@ -38,13 +46,11 @@ impl<'a> Comment<'a> {
         ];
         let cells = |row: &Row| {
             let worst = row.worst();
-            // A figure broken over two lines is hard to read.
-            let figure = |column| figures::cell(worst.entry, column).replace(' ', "&nbsp;");
-            let what = describe(worst);
+            let figure = |column| figure(row, column);
             [
                 self.kernel(row),
                 gpus(row),
-                what,
+                describe(row),
                 figure(REGISTERS),
                 figure(OCCUPANCY),
                 self.place(worst),
@@ -124,12 +130,35 @@ fn gpus(row: &Row) -> String {
     }
 }
 
-fn what(findings: &[&Finding]) -> String {
+/// The worst kernel's, unless it would seem to hold for unrelated kernels that differ.
+fn figure(row: &Row, column: Column) -> String {
+    let cell = figures::cell(row.worst().entry, column);
+    let differs = |item: &Item| figures::cell(item.entry, column) != cell;
+    match row.is_mixed() && row.items.iter().any(differs) {
+        true if !cell.is_empty() => "various".into(),
+        // A figure broken over two lines is hard to read.
+        _ => cell.replace(' ', "&nbsp;"),
+    }
+}
+
+/// If it blocks, what precedes the cause is bold.
+fn sentence(finding: &Finding) -> String {
+    let message = prose(&finding.message);
+    if !Standing::of(finding).is_blocking() {
+        return message;
+    }
+    let is_outside_code = |&at: &usize| message[..at].matches('`').count() % 2 == 0;
+    let mut pauses = message.match_indices([':', ';']).map(|(at, _)| at);
+    let (gist, rest) = message.split_at(pauses.find(is_outside_code).unwrap_or(message.len()));
+    format!("**{}**{rest}", gist.trim_end())
+}
+
+fn what(row: &Row) -> String {
+    let findings = &row.worst().findings;
     let line = |finding: &&Finding| {
-        let message = prose(&finding.message);
+        let message = sentence(finding);
         match &finding.accepted {
             Some(reason) => format!("{message}<br>**Reason:** {}", prose(reason)),
-            None if Standing::of(finding).is_blocking() => format!("**{message}**"),
             None => message,
         }
     };

@@ -21,6 +21,7 @@ impl Page<'_> {
     pub(super) fn diagnostics(&mut self, report: &Report) {
         let each = report
             .findings()
+            .filter(|(entry, finding)| self.context.all || !rows::is_repeat(entry, finding))
             .map(|(entry, finding)| (entry, vec![finding]));
         let rows = rows(each.collect());
         let by_rule = fold(&rows, |row| Some((finding(row).rule.code, standing(row))));
@@ -48,9 +49,10 @@ impl Page<'_> {
                     let notes = (rows::details(finding).chain(summary::pairing(entry)))
                         .chain(row.also(self.at_most(4)))
                         .filter(|note| said.insert((std::ptr::from_ref(entry), note.clone())));
+                    let needs_help = index == 0 && standing(row) > Standing::Info;
                     group = quoted(group, entry, finding)
                         .elements(notes.map(|note| Level::NOTE.message(plain_text(&note))))
-                        .elements((index == 0).then(|| Level::HELP.message(finding.rule.help)));
+                        .elements(needs_help.then(|| Level::HELP.message(finding.rule.help)));
                 }
                 if index + 1 == shown.len() && !left_out.is_empty() {
                     let more = counted(rows::count(left_out.iter().copied()), "more finding");
