@@ -8,6 +8,7 @@ mod support;
 mod archives;
 mod binaries;
 mod build;
+mod command;
 mod cubins;
 mod damage;
 mod folders;
