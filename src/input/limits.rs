@@ -1,4 +1,4 @@
-//! How much input is accepted. `docs/inputs.md` states the same figures.
+//! How much input is accepted. `docs/limits.md` states the same figures.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
