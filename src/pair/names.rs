@@ -139,6 +139,7 @@ impl Write for Bounded {
 }
 
 /// In relocatable code nvcc prefixes, and clang suffixes, a file-local kernel with the file's hash.
+/// nvcc also numbers its private copies of a function.
 fn without_linkage_marks(symbol: &str) -> &str {
     let after_prefix = || {
         let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
@@ -150,7 +151,13 @@ fn without_linkage_marks(symbol: &str) -> &str {
         let mut names = marks.iter().filter_map(|mark| rest.strip_suffix(mark));
         names.next().filter(|_| rest.len() < symbol.len())
     };
-    let name = after_prefix().or_else(before_suffix);
+    let before_clone_number = || {
+        let (name, number) = symbol.rsplit_once('$')?;
+        (name.starts_with("_Z") && number.parse::<u32>().is_ok()).then_some(name)
+    };
+    let name = after_prefix()
+        .or_else(before_suffix)
+        .or_else(before_clone_number);
     name.filter(|name| !name.is_empty()).unwrap_or(symbol)
 }
 

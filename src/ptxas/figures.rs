@@ -10,7 +10,7 @@ use crate::ptx::{ItemId, ItemKind, Module};
 pub struct Ledger {
     pub(super) log: Log,
     kernels: HashMap<String, Vec<usize>>,
-    /// By run and name; a clone such as `f$1` stands under `f`.
+    /// By run and name; a clone such as `f$1` stands under `f` too.
     functions: HashMap<(usize, String), Vec<usize>>,
     messages: HashMap<String, Vec<usize>>,
 }
@@ -36,12 +36,11 @@ impl Ledger {
                 .name
                 .rsplit_once('$')
                 .filter(|(_, number)| number.parse::<u32>().is_ok());
-            let name = clone.map_or(&function.name[..], |(name, _)| name);
-            ledger
-                .functions
-                .entry((function.frame.run, name.into()))
-                .or_default()
-                .push(index);
+            let names = clone.map(|(name, _)| name).into_iter();
+            for name in names.chain([&*function.name]) {
+                let key = (function.frame.run, name.into());
+                ledger.functions.entry(key).or_default().push(index);
+            }
         }
         for (index, message) in log.messages.iter().enumerate() {
             for name in message.names() {
@@ -98,17 +97,17 @@ impl Ledger {
             .map(|&id| module.name(id))
             .collect();
         let callees: Vec<Frame> = if separately {
-            let listed = |name: &&str| self.functions.get(&(own.run, (*name).to_owned()));
-            // A kernel calls a function or its clone, not both.
-            let worst = |indices: &Vec<usize>| {
-                let frames = indices.iter().map(|&index| self.log.functions[index].frame);
-                frames.max_by_key(|frame| (frame.spills.store_bytes, frame.stack_bytes))
+            // A kernel calls a function or ptxas's clone of it, not both. A clone that the
+            // compiler made is a function of the module like any other.
+            let worst = |name: &&str| {
+                let listed = self.functions.get(&(own.run, (*name).to_owned()))?.iter();
+                let listed = listed.map(|&index| &self.log.functions[index]);
+                listed
+                    .filter(|listed| listed.name == *name || module.find(&listed.name).is_none())
+                    .map(|listed| listed.frame)
+                    .max_by_key(|frame| (frame.spills.store_bytes, frame.stack_bytes))
             };
-            callee_names
-                .iter()
-                .filter_map(listed)
-                .filter_map(worst)
-                .collect()
+            callee_names.iter().filter_map(worst).collect()
         } else {
             entry
                 .listed_after

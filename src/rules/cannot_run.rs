@@ -88,7 +88,7 @@ fn change(pair: &Pair) -> Option<Finding> {
     })
 }
 
-fn obstacle(kernel: &Kernel) -> Option<(String, Option<&Site>)> {
+pub(super) fn obstacle(kernel: &Kernel) -> Option<(String, Option<&Site>)> {
     let at = |limiter| move |reason| (reason, advice::limiting_site(kernel, limiter));
     too_much_shared(kernel)
         .map(at(Limiter::SharedMemory))

@@ -1,6 +1,6 @@
 //! PTX006: few warps of a kernel fit on an SM, or fewer than did.
 
-use super::{Check, Gate, Improvement, Pair, advice};
+use super::{Check, Gate, Improvement, Pair, advice, cannot_run};
 use crate::gpu::{Limiter, Occupancy};
 use crate::model::{BlockSize, DynamicShared, Finding, Kernel, Rule, Severity, Spills, Unit};
 
@@ -86,9 +86,9 @@ impl Step {
 fn change(pair: &Pair) -> Option<Finding> {
     let (base, head) = (pair.base, pair.head);
     let steps = steps(pair);
-    let step = *steps
-        .first()
-        .filter(|step| step.falls_by(0.0) && step.after.blocks > 0)?;
+    let step = *steps.first().filter(|step| {
+        step.falls_by(0.0) && step.after.blocks > 0 && cannot_run::obstacle(head).is_none()
+    })?;
     let (before, after) = (step.before.percent(), step.after.percent());
     let message = format!(
         "occupancy {before}% → {after}%{}: {}",

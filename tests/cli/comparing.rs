@@ -82,7 +82,7 @@ fn a_deleted_file_is_reported_and_blocks_only_when_most_kernels_go() {
 #[test]
 fn each_architecture_is_compared_with_itself() {
     let project = Project::new();
-    let built_for = |side, arch| edit(&scenario(FP64, side), "sm_86", arch);
+    let built_for = |side, arch| edit(&scenario(FP64, side), "sm_89", arch);
     for (arch, head) in [("sm_75", "base"), ("sm_90", "base"), ("sm_120", "head")] {
         project.write(&format!("base/{arch}.ptx"), built_for("base", arch));
         project.write(&format!("head/k.{arch}.ptx"), built_for(head, arch));

@@ -57,7 +57,8 @@ fn disguised(text: &str, turn: Index, shift: u8) -> String {
 /// One line with a meaning changed: dropped, doubled, or with another digit.
 fn mutated(line: &str, kind: u8, pick: Index) -> Option<String> {
     let code = line.split("//").next()?.trim();
-    if !code.ends_with(';') || code.contains(['(', ')']) || code.starts_with(".loc") {
+    if !code.ends_with(';') || code == ";" || code.contains(['(', ')']) || code.starts_with(".loc")
+    {
         return None;
     }
     // A name that the module defines may be spelt in any way.

@@ -131,10 +131,10 @@ fn an_added_kernel_blocks_for_its_spills_and_not_for_its_choices() {
 #[test]
 fn a_raised_version_names_its_driver_and_does_not_block() {
     let head = scenario("accidental-double-literal", "base");
-    let report = Project::of(&edit(&head, ".version 9.2", ".version 7.1"), &head).gate("");
+    let report = Project::of(&edit(&head, ".version 9.2", ".version 7.8"), &head).gate("");
     let message = text(&finding(report.kernel("gelu"), "PTX015")["message"]);
     assert!(
-        message.contains("from 7.1 to 9.2, which needs driver"),
+        message.contains("from 7.8 to 9.2, which needs driver"),
         "{message}"
     );
     assert_eq!(report.code, 0);

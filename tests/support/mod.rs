@@ -19,24 +19,45 @@ const WHEELS: [(&str, &str); 5] = [
 /// A real ptxas of this release, installed through pip on first use.
 pub fn ptxas(release: &str) -> PathBuf {
     let (_, wheel) = WHEELS.iter().find(|(name, _)| *name == release).unwrap();
-    let folder = scratch().join(format!("cuda-{release}"));
-    let lock = File::create(scratch().join(format!("cuda-{release}.lock"))).unwrap();
+    nvidia_program("ptxas", wheel)
+}
+
+pub fn nvidia_program(name: &str, wheel: &str) -> PathBuf {
+    let folder = from_pip(wheel, wheel, &["install", "--target"]);
+    let places = ["nvidia/cuda_nvcc/bin", "nvidia/cu13/bin"];
+    let mut paths = places.iter().map(|place| folder.join(place).join(name));
+    paths.find(|path| path.is_file()).unwrap()
+}
+
+pub const LINUX: &str = "manylinux_2_24_x86_64";
+
+/// A published wheel of bitsandbytes, downloaded on first use.
+pub fn bitsandbytes(version: &str, platform: &str) -> PathBuf {
+    let download = ["download", "--platform", platform, "--dest"];
+    let wheel = format!("bitsandbytes=={version}");
+    let folder = from_pip(&wheel, &format!("{wheel}-{platform}"), &download);
+    folder.read_dir().unwrap().next().unwrap().unwrap().path()
+}
+
+/// The folder that pip fills, once, when it is given as the last of `arguments`.
+fn from_pip(wheel: &str, name: &str, arguments: &[&str]) -> PathBuf {
+    let folder = scratch().join(name.replace("==", "-"));
+    let lock = File::create(scratch().join(format!("{name}.lock"))).unwrap();
     lock.lock().unwrap();
-    let find = || {
-        let places = ["nvidia/cuda_nvcc/bin/ptxas", "nvidia/cu13/bin/ptxas"];
-        let mut paths = places.iter().map(|place| folder.join(place));
-        paths.find(|path| path.is_file())
-    };
-    find().unwrap_or_else(|| {
+    if !folder.exists() {
+        let partial = tempfile::tempdir_in(scratch()).unwrap();
         let status = Command::new("python3")
-            .args(["-m", "pip", "install", "--quiet", "--no-deps", "--upgrade"])
-            .args(["--only-binary=:all:", wheel, "--target"])
-            .arg(&folder)
+            .args(["-m", "pip"])
+            .args(arguments)
+            .arg(partial.path())
+            .args(["--quiet", "--no-deps", "--only-binary=:all:", wheel])
+            .env("PIP_ROOT_USER_ACTION", "ignore")
             .status()
             .expect("the tests need python3 with pip, to install ptxas");
-        assert!(status.success(), "pip could not install {wheel}");
-        find().unwrap()
-    })
+        assert!(status.success(), "pip could not get {wheel}");
+        fs::rename(partial.keep(), &folder).unwrap();
+    }
+    folder
 }
 
 /// Our program, with ptxas 13.2 and a cache that only the tests use.
@@ -59,7 +80,7 @@ pub fn corpus() -> PathBuf {
     folder.expect("set PTXLINT_TEST_CORPUS").into()
 }
 
-fn scratch() -> &'static Path {
+pub fn scratch() -> &'static Path {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     fs::create_dir_all(folder).unwrap();
     folder

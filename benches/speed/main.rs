@@ -1,0 +1,182 @@
+//! Times ptxlint against ptxlint 0.0.4 and cuobjdump, side by side; see `docs/performance.md`.
+//!
+//! `cargo bench -- CORPUS [WORD...]` runs the rows whose names hold a word, or all of them.
+
+#![allow(clippy::unwrap_used)]
+
+mod inputs;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod timing;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use timing::{Timed, side_by_side};
+
+struct Bench {
+    corpus: PathBuf,
+    /// A folder with `base` and `head`.
+    pair: PathBuf,
+    scratch: tempfile::TempDir,
+    peer: PathBuf,
+    /// With ptxas first, where the peer looks for it.
+    search_path: OsString,
+}
+
+type Row = (&'static str, fn(&Bench) -> Vec<Timed>);
+
+const ROWS: [Row; 11] = [
+    ("Exact comparison of the pair", |bench| {
+        bench.compare(&bench.pair, "--ptxas")
+    }),
+    ("Exact comparison, one kernel changed", |bench| {
+        let trees = inputs::one_kernel_changed(&bench.pair.join("head"), bench.scratch.path());
+        bench.compare(&trees, "--ptxas")
+    }),
+    ("Exact lint of the head", |bench| {
+        let arguments = ["--ptxas", "head"];
+        side_by_side(
+            [
+                bench.ours(&bench.pair, &arguments),
+                bench.peer(&bench.pair, &arguments),
+            ],
+            &|| bench.forget(),
+        )
+    }),
+    ("Exact lint of the head, warm cache", |bench| {
+        let arguments = ["--ptxas", "head"];
+        bench.ours(&bench.pair, &arguments).output().unwrap();
+        side_by_side(
+            [
+                bench.ours(&bench.pair, &arguments),
+                bench.peer(&bench.pair, &arguments),
+            ],
+            &|| (),
+        )
+    }),
+    ("Comparison of the pair without ptxas", |bench| {
+        bench.compare(&bench.pair, "--no-ptxas")
+    }),
+    ("Lint of the corpus without ptxas", |bench| {
+        let commands = [
+            bench.ours(&bench.corpus, &["--no-ptxas", "."]),
+            bench.peer(&bench.corpus, &["."]),
+        ];
+        side_by_side(commands, &|| ())
+    }),
+    ("10,000 kernels, all renamed", |bench| {
+        bench.compare(&inputs::renamed(10_000, bench.scratch.path()), "--no-ptxas")
+    }),
+    ("100,000 kernels, all renamed", |bench| {
+        bench.compare(
+            &inputs::renamed(100_000, bench.scratch.path()),
+            "--no-ptxas",
+        )
+    }),
+    ("Two trees of 1 GB, 1% changed", |bench| {
+        let trees = inputs::large_trees(&bench.pair.join("head"), bench.scratch.path());
+        bench.compare(&trees, "--no-ptxas")
+    }),
+    ("One library, against cuobjdump", |bench| {
+        let library = inputs::library(&support::bitsandbytes("0.50.0", support::LINUX), bench.scratch.path());
+        let mut cuobjdump = Command::new(support::nvidia_program(
+            "cuobjdump",
+            "nvidia-cuda-cuobjdump==13.2.51",
+        ));
+        cuobjdump.arg("-res-usage").arg(&library);
+        side_by_side(
+            [
+                bench.ours(bench.scratch.path(), &[library.to_str().unwrap()]),
+                cuobjdump,
+            ],
+            &|| bench.forget(),
+        )
+    }),
+    ("Two wheels", |bench| {
+        let [base, head] = ["0.49.2", "0.50.0"].map(|version| support::bitsandbytes(version, support::LINUX));
+        let arguments = ["--baseline", base.to_str().unwrap(), head.to_str().unwrap()];
+        side_by_side([bench.ours(bench.scratch.path(), &arguments)], &|| {
+            bench.forget()
+        })
+    }),
+];
+
+fn main() {
+    let mut arguments = std::env::args().skip(1).filter(|word| word != "--bench");
+    let corpus = arguments
+        .next()
+        .expect("usage: cargo bench -- CORPUS [WORD...]");
+    let words: Vec<_> = arguments.collect();
+    let bench = Bench::new(Path::new(&corpus).canonicalize().unwrap());
+    println!("The pair is {}.\n", bench.pair.display());
+    println!("| Work | ptxlint | Peer | Times faster | Share of memory |\n|---|---|---|---|---|");
+    for (name, run) in ROWS {
+        if words.is_empty() || words.iter().any(|word| name.contains(word)) {
+            println!("| {name} | {} |", timing::cells(&run(&bench)));
+        }
+    }
+}
+
+impl Bench {
+    fn new(corpus: PathBuf) -> Self {
+        let root = support::scratch().join("peer");
+        let mut install = Command::new(env!("CARGO"));
+        install.args([
+            "install",
+            "--quiet",
+            "ptxlint",
+            "--version",
+            "0.0.4",
+            "--root",
+        ]);
+        assert!(install.arg(&root).status().unwrap().success());
+
+        let ptxas_folder = support::ptxas("13.2").parent().unwrap().to_owned();
+        let inherited = std::env::var_os("PATH").unwrap();
+        let folders = std::iter::once(ptxas_folder).chain(std::env::split_paths(&inherited));
+        let scratch = tempfile::tempdir_in(support::scratch()).unwrap();
+        Self {
+            pair: inputs::pair(&corpus, scratch.path()),
+            corpus,
+            scratch,
+            peer: root.join("bin/ptxlint"),
+            search_path: std::env::join_paths(folders).unwrap(),
+        }
+    }
+
+    /// `figures` is our flag; the peer estimates unless it is told otherwise.
+    fn compare(&self, trees: &Path, figures: &str) -> Vec<Timed> {
+        let arguments = ["--baseline", "base", "head", figures];
+        let for_peer = if figures == "--ptxas" { 4 } else { 3 };
+        let commands = [
+            self.ours(trees, &arguments),
+            self.peer(trees, &arguments[..for_peer]),
+        ];
+        side_by_side(commands, &|| self.forget())
+    }
+
+    fn ours(&self, folder: &Path, arguments: &[&str]) -> Command {
+        self.command(Path::new(env!("CARGO_BIN_EXE_ptxlint")), folder, arguments)
+    }
+
+    fn peer(&self, folder: &Path, arguments: &[&str]) -> Command {
+        self.command(&self.peer, folder, arguments)
+    }
+
+    fn command(&self, program: &Path, folder: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(folder)
+            .args(arguments)
+            .env("PATH", &self.search_path);
+        command.env("PTXLINT_CACHE_DIR", self.scratch.path().join("cache"));
+        command
+    }
+
+    /// Makes the cache cold.
+    fn forget(&self) {
+        let _ = std::fs::remove_dir_all(self.scratch.path().join("cache"));
+    }
+}
