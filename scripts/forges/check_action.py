@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitea import ROOT, SCENARIO, Job, open_pull_request, running, wait_for
+from gitea import ROOT, SCENARIO, SPILLING, Job, open_pull_request, running, wait_for
 
 LARGEST_IMAGE = 150_000_000
 ONLY_AS_NOBODY = '#!/bin/sh\n[ "$(/usr/bin/id -u)" = 65534 ] && exec /ptxas "$@"\n'
@@ -125,7 +125,7 @@ def compare(image: str, *options: str) -> float:
 
 def main() -> None:
     with running() as gitea, tempfile.TemporaryDirectory() as folder:
-        with open_pull_request(gitea).job("head") as job:
+        with open_pull_request(gitea).job(SPILLING) as job:
             run_action(job, Path(folder))
         [comment] = gitea.comments()
         assert "lorenz96" in comment["body"], comment

@@ -8,13 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from gitea import SCENARIO, Gitea, Job, open_pull_request, running
+from gitea import CLEAN, SPILLING, Gitea, Job, open_pull_request, running
 
 
 def check(job: Job, verdict: str, token: str = "") -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        shutil.copytree(SCENARIO / "head/src", folder / "src")
+        shutil.copytree(SPILLING / "src", folder / "src")
         own = {
             name: value
             for name, value in os.environ.items()
@@ -56,7 +56,7 @@ def main() -> None:
         runner = open_pull_request(gitea)
         for text in ["first", "second", "third"]:
             gitea.repository("POST", "issues/1/comments", {"body": text})
-        with runner.job("head") as job:
+        with runner.job(SPILLING) as job:
             assert "no code scanning" in check(job, "blocked")
             assert "lorenz96" in only_comment(gitea)
 
@@ -69,22 +69,22 @@ def main() -> None:
             check(job, "accepted")
 
         gitea.commit("again.txt", "again", branch="feature")
-        with runner.job("head") as job:
+        with runner.job(SPILLING) as job:
             assert "older than the last push" in check(job, "blocked")
 
         gitea.commit("fixed.txt", "fixed", branch="feature")
-        with runner.job("base") as job:
+        with runner.job(CLEAN) as job:
             check(job, "passed")
             assert "lorenz96" not in only_comment(gitea)
 
         gitea.commit("clean.txt", "clean")
-        with runner.job("base") as job:
+        with runner.job(CLEAN) as job:
             check(job, "passed")
         for number in range(3):
             gitea.commit(f"unbuilt-{number}.txt", "unbuilt")
             runner.build(None)
         gitea.repository("POST", "pulls/1/update")
-        with runner.job("head") as job:
+        with runner.job(SPILLING) as job:
             assert "3 commits earlier" in check(job, "blocked")
             # A person's token may list runs, and so takes other routes.
             assert "3 commits earlier" in check(job, "blocked", gitea.token)

@@ -23,6 +23,7 @@ from typing import Any, TypeVar
 REPOSITORY = "acme/kernels"
 ROOT = Path(__file__).resolve().parents[2]
 SCENARIO = ROOT / "tests/fixtures/scenarios/spills-under-launch-bounds"
+CLEAN, SPILLING = SCENARIO / "base", SCENARIO / "head"
 WORKFLOW = """
 on: { push: { branches: [main] }, pull_request: {} }
 jobs: { ptx: { runs-on: played, steps: [{ run: make ptx }] } }
@@ -129,23 +130,24 @@ class Runner:
         )
 
     @contextmanager
-    def job(self, side: str | None) -> Iterator[Job]:
-        """Takes the next job, uploads that side of the scenario as `ptx`, and finishes the job afterwards."""
+    def job(self, built: Path | None) -> Iterator[Job]:
+        """Takes the next job, uploads that folder's PTX, and finishes the job afterwards."""
         task = wait_for("a job", lambda: self.call("FetchTask", {}).get("task"))
         job = Job(task["id"], task["context"])
-        if side:
-            self.upload(job, SCENARIO / side / "ode.ptx")
+        if built:
+            self.upload(job, built)
         yield job
         self.call("UpdateTask", {"state": {"id": job.id, "result": "RESULT_SUCCESS"}})
 
-    def build(self, side: str | None) -> None:
-        with self.job(side):
+    def build(self, built: Path | None) -> None:
+        with self.job(built):
             pass
 
-    def upload(self, job: Job, file: Path) -> None:
+    def upload(self, job: Job, built: Path) -> None:
         buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            archive.write(file, file.name)
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in built.glob("*.ptx"):
+                archive.write(file, file.name)
         data = buffer.getvalue()
         service = f"{self.url}/twirp/github.actions.results.api.v1.ArtifactService"
         headers = {"Authorization": f"Bearer {job.context['gitea_runtime_token']}"}
@@ -188,6 +190,8 @@ def running() -> Iterator[Gitea]:
         config.write_text(f"RUN_USER={user.pw_name}\nWORK_PATH={folder}\n{sections}")
         for path in (folder, config):
             shutil.chown(path, user.pw_uid)
+        # That user may be unable to reach the folder in which it is installed.
+        program = shutil.copy(shutil.which("gitea") or "gitea", folder)
 
         def start(arguments: str, output: int) -> subprocess.Popen[str]:
             variables = {
@@ -195,7 +199,7 @@ def running() -> Iterator[Gitea]:
                 "HOME": folder,
                 "USER": user.pw_name,
             }
-            command = ["gitea", "--config", str(config), *arguments.split()]
+            command = [program, "--config", str(config), *arguments.split()]
             return subprocess.Popen(
                 command,
                 env=variables,
@@ -227,8 +231,8 @@ def running() -> Iterator[Gitea]:
                 server.kill()
 
 
-def open_pull_request(gitea: Gitea) -> Runner:
-    """Builds a clean main, and opens pull request 1, whose job is then the next."""
+def open_pull_request(gitea: Gitea, base: Path = CLEAN) -> Runner:
+    """Builds main, and opens pull request 1, whose job is then the next."""
     gitea.api(
         "POST",
         "user/repos",
@@ -241,13 +245,13 @@ def open_pull_request(gitea: Gitea) -> Runner:
     )
     runner = Runner(gitea)
     gitea.commit(".github/workflows/ci.yml", WORKFLOW)
-    runner.build("base")
+    runner.build(base)
     gitea.commit(
-        "src/ode.cu", (SCENARIO / "head/src/ode.cu").read_text(), new_branch="feature"
+        "src/ode.cu", (SPILLING / "src/ode.cu").read_text(), new_branch="feature"
     )
     # Main moves on and spills too, so only the merge base shows the regression.
     gitea.commit("later.txt", "later")
-    runner.build("head")
+    runner.build(SPILLING)
     gitea.repository(
         "POST",
         "pulls",

@@ -195,7 +195,7 @@ impl Finding {
         let mut details: Vec<_> = rows::details(finding)
             .map(|detail| plain_text(&detail))
             .collect();
-        if standing != "better" {
+        if standing != "better" && Standing::of(finding) > Standing::Info {
             details.push(finding.rule.help.to_owned());
         }
         Self {

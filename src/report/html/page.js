@@ -24,7 +24,7 @@ const link = (place) =>
 // Charts
 
 function chart(title, axes, draw) {
-  const [width, height, left, right, top, bottom] = [560, 210, 42, 16, 24, 26];
+  const [width, height, left, right, top, bottom] = [560, 210, 42, 22, 24, 26];
   const [mostX, mostY] = [axes.x.at(-1), axes.y.at(-1)];
   const x = (value) => left + (value / mostX) * (width - left - right);
   const y = (value) => height - bottom - (value / mostY) * (height - top - bottom);

@@ -46,7 +46,7 @@ fn the_stand_in_and_the_bot_keep_to_githubs_description() {
             operations.insert(check(&description, request, reply));
         }
     }
-    assert_eq!(operations.len(), 19, "{operations:#?}");
+    assert_eq!(operations.len(), 20, "{operations:#?}");
 }
 
 /// Returns the operation's id.
