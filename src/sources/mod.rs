@@ -18,6 +18,7 @@ use self::tree::{Match, SourceFile, Tree};
 use crate::analysis::{Owner, Recorded, own_line};
 use crate::model::{Identity, Place, PlaceKind, Site, SourceLine};
 use crate::pair;
+use crate::rules::spirv;
 
 /// No build machine has a longer path.
 const LONGEST_PATH: usize = 4096;
@@ -74,7 +75,7 @@ impl Checkout {
             .get(&identity.file, || self.home(&identity.file));
         let frames = site.map_or(&[][..], |site| &site.frames);
         self.in_sources(&home, frames)
-            .or_else(|| self.definition(&home, &identity.symbol))
+            .or_else(|| self.definition(&home, identity))
             .or_else(|| as_recorded(frames))
             .unwrap_or_else(|| in_module(&home, identity, site))
     }
@@ -143,8 +144,10 @@ impl Checkout {
         })
     }
 
-    fn definition(&self, home: &Home, symbol: &str) -> Option<Place> {
-        if symbol.is_empty() {
+    fn definition(&self, home: &Home, identity: &Identity) -> Option<Place> {
+        let symbol = &*identity.symbol;
+        // A shader's `main` is not the `main` of some script.
+        if symbol.is_empty() || &*identity.arch == spirv::ARCH {
             return None;
         }
         let name = pair::function_name(symbol);

@@ -1,9 +1,12 @@
 //! Paths below a tree's root, which have forward slashes.
 
-const EXTENSIONS: [&str; 30] = [
+const EXTENSIONS: [&str; 28] = [
     "c", "c++", "cc", "cl", "cpp", "cu", "cuf", "cuh", "cuinl", "cxx", "d", "f", "f90", "h", "h++",
-    "hh", "hip", "hlsl", "hpp", "hxx", "inc", "inl", "ipp", "jl", "mojo", "py", "rs", "slang",
-    "tpp", "zig",
+    "hh", "hip", "hpp", "hxx", "inc", "inl", "ipp", "jl", "mojo", "py", "rs", "tpp", "zig",
+];
+const SHADER_EXTENSIONS: [&str; 17] = [
+    "comp", "frag", "geom", "glsl", "hlsl", "mesh", "rahit", "rcall", "rchit", "rgen", "rint",
+    "rmiss", "slang", "task", "tesc", "tese", "vert",
 ];
 
 /// Whether the file at this path in a tree may be quoted. A stranger's module can name any file,
@@ -11,7 +14,8 @@ const EXTENSIONS: [&str; 30] = [
 pub fn is_source(relative: &str) -> bool {
     let extension = relative.rsplit_once('.').map_or("", |(_, end)| end);
     let is_hidden = relative.split('/').any(|part| part.starts_with('.'));
-    !is_hidden && EXTENSIONS.iter().any(|e| e.eq_ignore_ascii_case(extension))
+    let mut known = EXTENSIONS.iter().chain(&SHADER_EXTENSIONS);
+    !is_hidden && known.any(|e| e.eq_ignore_ascii_case(extension))
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -28,8 +28,8 @@ pub struct Module {
     pub digest: [u8; 32],
 }
 
-/// Each need with the first place that has it.
-pub type Needs = BTreeMap<Arc<Need>, Arc<Site>>;
+/// Each need with the first source line that has it, if the module records lines.
+pub type Needs = BTreeMap<Arc<Need>, Option<Arc<Site>>>;
 
 /// An entry point, with all that it reaches.
 #[derive(Clone, Debug, Default)]

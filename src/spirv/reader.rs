@@ -25,6 +25,8 @@ struct Node {
     is_function: bool,
     references: Vec<u32>,
     needs: Needs,
+    /// A type or constant has no line, so that of the first instruction that names it stands in.
+    first_use: Option<Arc<Site>>,
     instructions: u64,
     is_workgroup_variable: bool,
     /// `Block` or `BufferBlock`, also through arrays and pointers.
@@ -51,7 +53,7 @@ pub struct Reader {
     size_constant: Option<u32>,
     has_memory_model: bool,
     function: Option<u32>,
-    line: Option<SourceLine>,
+    line: Option<Arc<Site>>,
 }
 
 impl Reader {
@@ -145,10 +147,12 @@ impl Reader {
             Op::FunctionCall => self.callees.push(word(2)),
             Op::Line => {
                 let path = self.strings.get(&word(0)).cloned();
-                self.line = path.map(|path| SourceLine {
-                    path,
-                    line: word(1),
-                    column: word(2),
+                let (line, column) = (word(1), word(2));
+                self.line = path.map(|path| {
+                    Arc::new(Site {
+                        frames: vec![SourceLine { path, line, column }],
+                        ..Site::default()
+                    })
                 });
             }
             Op::NoLine => self.line = None,
@@ -180,25 +184,23 @@ impl Reader {
         let needs = needs.collect();
         let node = self.nodes.entry(owner).or_default();
         for need in needs {
-            node.needs.entry(Arc::new(need)).or_insert_with(|| {
-                let frames = self.line.iter().cloned().collect();
-                Arc::new(Site {
-                    statement: instruction.name().to_owned(),
-                    frames,
-                    ..Site::default()
-                })
-            });
+            let site = || self.line.clone();
+            node.needs.entry(Arc::new(need)).or_insert_with(site);
         }
         // Debug information names every global, used or not.
-        if !is_debug {
-            node.references.extend(
-                instruction
-                    .ids
-                    .iter()
-                    .map(|&(_, id)| id)
-                    .chain(instruction.result_type),
-            );
-            node.instructions += u64::from(self.function.is_some());
+        if is_debug {
+            return;
+        }
+        let named = instruction.ids.iter().map(|&(_, id)| id);
+        let named = named.chain(instruction.result_type);
+        node.references.extend(named.clone());
+        node.instructions += u64::from(self.function.is_some());
+        if let (Some(line), Some(_)) = (&self.line, self.function) {
+            for id in named {
+                if let Some(used) = self.nodes.get_mut(&id) {
+                    used.first_use.get_or_insert_with(|| line.clone());
+                }
+            }
         }
     }
 
@@ -228,10 +230,10 @@ impl Reader {
         for (entry, &function) in module.entry_points.iter_mut().zip(&self.entries) {
             entry.workgroup_size = self.workgroup_size(function);
             entry.workgroup_bytes = Some(0);
-            for (id, node) in self.reach(function) {
+            for (id, node, used_at) in self.reach(function) {
                 steps += 1 + node.references.len() + node.needs.len();
                 unreached.remove(&id);
-                add_needs(&mut entry.needs, node);
+                add_needs(&mut entry.needs, node, used_at);
                 entry.instructions += node.instructions;
                 if node.is_workgroup_variable {
                     let layout = self.types.pointee(self.types.of_value(id)).layout;
@@ -253,7 +255,7 @@ impl Reader {
         let mut unreached: Vec<_> = unreached.into_iter().collect();
         unreached.sort_unstable();
         for id in unreached {
-            add_needs(&mut module.needs, &self.nodes[&id]);
+            add_needs(&mut module.needs, &self.nodes[&id], None);
         }
         if module.entry_points.is_empty() {
             let any_of = vec![Capability::Linkage.into(), Capability::GraphARM.into()];
@@ -262,24 +264,24 @@ impl Reader {
                     subject: "a module without entry points".into(),
                     any_of,
                 }),
-                Arc::default(),
+                None,
             );
         }
         Ok(module)
     }
 
-    fn reach(&self, function: u32) -> impl Iterator<Item = (u32, &Node)> {
+    /// Each node with a line that uses it, or uses what it is part of.
+    fn reach(&self, function: u32) -> impl Iterator<Item = (u32, &Node, Option<&Arc<Site>>)> {
         let mut seen = HashSet::from_iter([HEAD, function]);
-        let mut pending = vec![function];
+        let mut pending = vec![(function, None)];
         std::iter::from_fn(move || {
-            let id = pending.pop()?;
+            let (id, outer_use) = pending.pop()?;
             let node = self.nodes.get(&id)?;
-            pending.extend(
-                node.references
-                    .iter()
-                    .filter(|&id| self.nodes.contains_key(id) && seen.insert(*id)),
-            );
-            Some((id, node))
+            let used_at = node.first_use.as_ref().or(outer_use);
+            let named = node.references.iter();
+            let new = named.filter(|&id| self.nodes.contains_key(id) && seen.insert(*id));
+            pending.extend(new.map(|&id| (id, used_at)));
+            Some((id, node, used_at))
         })
     }
 
@@ -300,8 +302,9 @@ fn target(instruction: &Instruction) -> u32 {
     instruction.ids.first().map_or(HEAD, |&(_, id)| id)
 }
 
-fn add_needs(needs: &mut Needs, node: &Node) {
+fn add_needs(needs: &mut Needs, node: &Node, used_at: Option<&Arc<Site>>) {
     for (need, site) in &node.needs {
-        needs.entry(need.clone()).or_insert_with(|| site.clone());
+        let kept = needs.entry(need.clone()).or_default();
+        *kept = kept.take().or_else(|| site.as_ref().or(used_at).cloned());
     }
 }

@@ -86,6 +86,22 @@ fn a_shader_that_needs_more_blocks() {
         ["SPV005 now needs Float64, for a 64-bit float"]
     );
     assert_eq!(compare(&head, &base).0, 0);
+    let source = &kernels[0].1["new_findings"][0]["source"];
+    assert!(source.is_null(), "no script of this checkout defines it");
+}
+
+#[test]
+#[ignore = "needs glslang"]
+fn a_new_type_points_at_the_line_that_uses_it() {
+    let build = Build::new();
+    fs::copy(fixture("shaders/scale.comp"), build.path("scale.comp")).unwrap();
+    build.run("glslang", "-V -g scale.comp -o base.spv");
+    build.run("glslang", "-V -g -DCHANGED scale.comp -o head.spv");
+    let (_, kernels) = compare(&build.path("base.spv"), &build.path("head.spv"));
+    let finding = &kernels[0].1["new_findings"][0];
+    assert_eq!(finding["code"], "SPV005");
+    assert!(text(&finding["source"]["path"]).ends_with("scale.comp"));
+    assert_eq!(finding["source"]["line"], 15);
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub fn new_need(feature: &Feature, old: &Declared, needs: &Needs) -> Option<Find
         .iter()
         .find(|(need, _)| need.any_of.iter().any(relies) && !old.meets(need))?;
     let message = format!("now needs {feature}, for {}", need.subject);
-    Some(Finding::regression(&REQUIREMENTS, message).at(Some(site)))
+    Some(Finding::regression(&REQUIREMENTS, message).at(site.as_deref()))
 }
 
 /// A device must support what is declared, whether or not it is used.

@@ -29,7 +29,7 @@ pub fn unmet(needs: &Needs, declared: &Declared) -> Vec<Finding> {
             need.subject,
             features.join(" or ")
         );
-        Finding::new(rule, severity, message).at(Some(site))
+        Finding::new(rule, severity, message).at(site.as_deref())
     });
     findings.collect()
 }

@@ -14,7 +14,7 @@ use crate::model::{Entry, Identity, Severity, Status};
 use crate::validate::Policy;
 
 /// What stands for the architecture in a shader's identity.
-const ARCH: &str = "spirv";
+pub const ARCH: &str = "spirv";
 
 /// One entry for each entry point, and for each module that has findings of its own.
 pub fn entries(base: Option<&[Shader]>, head: &[Shader], policy: &Policy) -> Vec<Entry> {
