@@ -80,7 +80,10 @@ const ROWS: [Row; 11] = [
         bench.compare(&trees, "--no-ptxas")
     }),
     ("One library, against cuobjdump", |bench| {
-        let library = inputs::library(&support::bitsandbytes("0.50.0", support::LINUX), bench.scratch.path());
+        let library = inputs::library(
+            &support::bitsandbytes("0.50.0", support::LINUX),
+            bench.scratch.path(),
+        );
         let mut cuobjdump = Command::new(support::nvidia_program(
             "cuobjdump",
             "nvidia-cuda-cuobjdump==13.2.51",
@@ -95,7 +98,8 @@ const ROWS: [Row; 11] = [
         )
     }),
     ("Two wheels", |bench| {
-        let [base, head] = ["0.49.2", "0.50.0"].map(|version| support::bitsandbytes(version, support::LINUX));
+        let [base, head] =
+            ["0.49.2", "0.50.0"].map(|version| support::bitsandbytes(version, support::LINUX));
         let arguments = ["--baseline", base.to_str().unwrap(), head.to_str().unwrap()];
         side_by_side([bench.ours(bench.scratch.path(), &arguments)], &|| {
             bench.forget()

@@ -25,7 +25,7 @@ def check(job: Job, verdict: str, token: str = "") -> str:
             | job.variables(folder)
             | {"GITHUB_OUTPUT": str(folder / "output"), "INPUT_TOKEN": token}
         )
-        command = [Path(sys.argv[1]).resolve(), "ci"]
+        command = [str(Path(sys.argv[1]).resolve()), "ci"]
         run = subprocess.run(
             command,
             env=variables,

@@ -9,7 +9,9 @@ use crate::rig::Rig;
 
 /// Runs a pipeline whose `ptx` job builds the spilling source with the real nvcc.
 fn assert_blocks(files: &[(&str, String)]) {
-    let rig = Rig::gitlab(|_| {});
+    let mut rig = Rig::gitlab(|_| {});
+    // The jobs run in shells, and not in the folder that gitlab-ci-local names for an image.
+    rig.set("CI_PROJECT_DIR", ".");
     for (name, text) in files {
         rig.write(name, text);
     }
@@ -34,10 +36,7 @@ fn assert_blocks(files: &[(&str, String)]) {
         .env_clear()
         .env("PATH", format!("{}:{inherited}", folder.display()))
         .env("HOME", rig.path(".."));
-    for (name, value) in ptxlint
-        .get_envs()
-        .filter(|(name, _)| *name != "CI_PROJECT_DIR")
-    {
+    for (name, value) in ptxlint.get_envs() {
         pipeline.arg(format!(
             "--variable={}={}",
             name.display(),
