@@ -29,7 +29,7 @@ jobs:
       - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         with:
           name: ptx
-          path: build/**/*.ptx
+          path: build/CMakeFiles/kernels_ptx.dir/**/*.ptx
 
   ptxlint:
     needs: build

@@ -136,6 +136,38 @@ fn an_old_job_that_only_now_keeps_its_files_is_a_first_adoption() {
 }
 
 #[test]
+fn a_pipeline_with_a_failed_parallel_job_is_no_baseline_unless_it_was_retried() {
+    let job =
+        |id, arch, status| json!({ "id": id, "name": format!("ptx: [{arch}]"), "status": status });
+    for (failed, verdict) in [("sm_90", "blocked"), ("sm_80", "passed")] {
+        let mut rig = Rig::gitlab(only_the_merge_base_is_clean);
+        let id = rig.world(|world| {
+            world
+                .artifacts
+                .iter()
+                .find(|it| it.run == BASE_RUN)
+                .unwrap()
+                .id
+        });
+        let jobs = json!([job(id, "sm_80", "success"), job(2, failed, "failed")]);
+        rig.spoil(
+            &format!("/pipelines/{BASE_RUN}/jobs"),
+            Fault::Instead(Reply::json(200, jobs)),
+        );
+        rig.write("build/ode.ptx", Code::Spilling.ptx());
+        rig.input("path", "build").run().gives(verdict);
+    }
+}
+
+#[test]
+fn pipelines_that_are_hidden_from_the_job_token_are_no_first_adoption() {
+    let mut rig = with_job_token(|world| world.forget(BASE_RUN));
+    rig.set("CI_COMMIT_SHA", HEAD).run().gives("no-baseline");
+    rig.forge.state().omitted = &["last_pipeline"];
+    rig.run().exits(2).says("set PTXLINT_TOKEN");
+}
+
+#[test]
 fn the_job_token_gates_and_says_what_an_access_token_would_add() {
     let rig = with_job_token(|_| {});
     let job = rig

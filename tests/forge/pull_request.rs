@@ -86,6 +86,7 @@ fn the_one_comment_follows_the_pull_request_within_15_requests() {
             "{comment}"
         );
         for requests in [first.api_requests(), second.api_requests()] {
+            println!("{} requests: {requests:#?}", requests.len());
             assert!(requests.len() <= 15, "{requests:#?}");
         }
     }

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::GitLab;
 use crate::forge::baseline::WALKED_COMMITS;
-use crate::forge::environment::variable;
+use crate::forge::environment::{required, variable};
 use crate::forge::http::{Artifact, Kind};
 use crate::forge::{Build, BuildProgress, short};
 
@@ -50,6 +50,8 @@ struct Job {
     id: u64,
     name: String,
     status: Option<String>,
+    #[serde(default)]
+    allow_failure: bool,
     artifacts: Option<Vec<Upload>>,
     #[serde(flatten)]
     rest: Map<String, Value>,
@@ -71,6 +73,12 @@ impl Commit {
 impl Job {
     fn status(&self) -> &str {
         self.status.as_deref().unwrap_or("success")
+    }
+
+    /// Whether the build is incomplete without it.
+    fn leaves_a_gap(&self) -> bool {
+        let has_failed = matches!(self.status(), "failed" | "canceled" | "skipped");
+        UNFINISHED.contains(&self.status()) || has_failed && !self.allow_failure
     }
 
     /// The change that adopts ptxlint often adds `artifacts:` to an old job. An archive that has
@@ -137,12 +145,7 @@ impl GitLab<'_> {
 
     pub(super) async fn trusted_builds_on(&self, branch: &str) -> Result<Vec<Build>> {
         let pipelines = match self.job.token_is_limited {
-            true => self
-                .walk(branch)
-                .await?
-                .into_iter()
-                .filter_map(Commit::last_pipeline)
-                .collect(),
+            true => self.last_pipelines(branch).await?,
             false => self.pipelines("ref", branch).await?,
         };
         Ok(trusted(pipelines))
@@ -177,19 +180,18 @@ impl GitLab<'_> {
             let is_named = pattern.matches(&job.name) || pattern.matches(group(&job.name));
             is_named && own_job != Some(job.id.to_string())
         });
-        if jobs.iter().any(|job| UNFINISHED.contains(&job.status())) {
+        jobs.sort_by_key(|job| job.id);
+        let latest: BTreeMap<_, _> = jobs.iter().map(|job| (&job.name, job)).collect();
+        if latest.values().any(|job| job.leaves_a_gap()) {
             return Ok(Vec::new());
         }
-        jobs.sort_by_key(|job| job.id);
-        let succeeded = jobs
-            .into_iter()
+        let delivered = latest
+            .into_values()
             .filter(|job| job.status() == "success" && !job.never_had_archive());
-        let latest: BTreeMap<_, _> = succeeded
-            .map(|job| (job.name, job.id.to_string()))
-            .collect();
-        let artifacts = latest
-            .into_iter()
-            .map(|(name, id)| self.artifact(name, self.url(project, &["jobs", &id, "artifacts"])));
+        let artifacts = delivered.map(|job| {
+            let url = self.url(project, &["jobs", &job.id.to_string(), "artifacts"]);
+            self.artifact(job.name.clone(), url)
+        });
         Ok(artifacts.collect())
     }
 
@@ -238,15 +240,26 @@ impl GitLab<'_> {
         commit.with_context(|| format!("cannot read the commit {}", short(name)))
     }
 
-    /// First parents, one at a time: the job's token may list neither commits nor pipelines.
-    async fn walk(&self, from: &str) -> Result<Vec<Commit>> {
-        let mut commits = vec![self.commit(from).await?];
+    /// Along first parents, one at a time: the job's token may list neither commits nor pipelines.
+    async fn last_pipelines(&self, branch: &str) -> Result<Vec<Pipeline>> {
+        let mut commits = vec![self.commit(branch).await?];
         while commits.len() < WALKED_COMMITS
             && let Some(parent) = commits.last().and_then(|commit| commit.parent_ids.first())
         {
             commits.push(self.commit(parent).await?);
         }
-        Ok(commits)
+        let pipelines = Vec::from_iter(commits.into_iter().filter_map(Commit::last_pipeline));
+        // GitLab answers alike for none and for a hidden one, and our own commit surely has one.
+        if pipelines.is_empty() {
+            let route = ["repository", "commits", &required("CI_COMMIT_SHA")?];
+            let own: Commit = self.call_in(&self.own_project, &route).json().await?;
+            let remedy = self.remedy();
+            ensure!(
+                own.last_pipeline.is_some(),
+                "cannot see the pipelines; {remedy}"
+            );
+        }
+        Ok(pipelines)
     }
 }
 

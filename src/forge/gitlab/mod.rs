@@ -50,7 +50,13 @@ impl<'a> GitLab<'a> {
             run_url: variable("CI_JOB_URL"),
             // A note may be far longer, but nobody would read it.
             comment_limit: 65_536,
-            baseline_remedy: "let a pipeline of the target branch run that job",
+            baseline_remedy: match settings.token {
+                Some(_) => "let a pipeline of the target branch run that job",
+                None => {
+                    "let a pipeline of the target branch run that job, and set PTXLINT_TOKEN \
+                         if GitLab hides its artifacts from CI_JOB_TOKEN"
+                }
+            },
         };
         Ok(Self {
             job,
