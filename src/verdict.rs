@@ -25,7 +25,8 @@ impl Judge<'_> {
             let is_on = |finding: &Finding| self.gate.levels.of(finding.rule) != Some(Level::Off);
             entry.findings.retain(is_on);
             entry.improvements.retain(is_on);
-            let name = KernelName::new(&entry.identity.symbol);
+            let symbol = entry.identity.qualified_symbol();
+            let name = KernelName::new(&symbol);
             for finding in &mut entry.findings {
                 self.apply_level(finding, entry.status);
                 let acceptance = self.accept(finding, &name);
@@ -122,7 +123,8 @@ impl Judge<'_> {
             .iter()
             .filter(|entry| entry.status != Status::Removed)
         {
-            let name = KernelName::new(&entry.identity.symbol);
+            let symbol = entry.identity.qualified_symbol();
+            let name = KernelName::new(&symbol);
             unmatched.retain(|acceptance| !acceptance.kernel.matches_kernel(&name));
         }
         let note = |unused: &Acceptance| {

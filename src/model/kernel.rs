@@ -1,5 +1,6 @@
 //! A kernel: who it is, how it is launched and what it costs.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Code, Version};
@@ -16,6 +17,20 @@ pub struct Identity {
     pub file: Arc<str>,
     /// The line of its definition in the PTX; 0 in a binary.
     pub line: u32,
+}
+
+impl Identity {
+    pub fn is_shader(&self) -> bool {
+        !self.symbol.is_empty() && &*self.arch == "spirv"
+    }
+
+    /// Nearly all shaders are called `main`, so their file's name is part of theirs.
+    pub fn qualified_symbol(&self) -> Cow<'_, str> {
+        match self.file.rsplit('/').next() {
+            Some(file) if self.is_shader() => format!("{file}:{}", self.symbol).into(),
+            _ => (*self.symbol).into(),
+        }
+    }
 }
 
 /// A measured kernel.

@@ -33,7 +33,7 @@ __launch_bounds__(256, 2) ... float state[72];   // 128 allowed: none
 
 A change blocks when spills appear, when stores or loads grow by over `growth` (10%) and
 `growth-bytes` (16), or when an added kernel spills. The bytes count spill instructions in the
-kernel and its callees, not how often they run. Only ptxas, or a cubin from CUDA 12.8 or later,
+kernel and its callees, not how often they run. Only ptxas, or a cubin from CUDA 12.6 or later,
 can tell.
 
 Accept it (`up-to`, in bytes, for the larger of stores and loads) when the spills lie outside the
