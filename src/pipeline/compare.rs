@@ -69,7 +69,7 @@ pub fn compare(base: &Side, head: &Side, toolchain: &Toolchain) -> Result<Found>
             sides[HEAD].facts(found.head?),
         )
     });
-    let mut notes = notes::about_change(&toolkits.collect(), &results.base_refusals);
+    let mut notes = notes::about_change(&toolkits.collect(), results.refusals[BASE].first());
     let modules = || sides[HEAD].modules.iter();
     let unknown: BTreeSet<_> = modules()
         .flat_map(|module| &module.unknown)
@@ -103,6 +103,7 @@ pub fn compare(base: &Side, head: &Side, toolchain: &Toolchain) -> Result<Found>
         entries,
         files: modules().map(|module| module.facts.summary()).collect(),
         notes,
+        refusals: std::mem::take(&mut results.refusals[HEAD]),
     })
 }
 

@@ -65,9 +65,10 @@ pub fn lint(head: &Side, toolchain: &Toolchain) -> Result<Found> {
         all_facts.push(facts);
     }
     head.check_size(kernels.len(), all_facts.iter())?;
-    kernels
-        .iter_mut()
-        .try_for_each(|measured| measured.complete(&assembler))?;
+    let mut refusals = problems::Refusals::default();
+    for measured in &mut kernels {
+        measured.complete(&assembler, &mut refusals);
+    }
     notes::check_log(
         head,
         kernels.iter().map(|measured| &measured.kernel.identity),
@@ -86,6 +87,7 @@ pub fn lint(head: &Side, toolchain: &Toolchain) -> Result<Found> {
         entries,
         files: all_facts.iter().map(|facts| facts.summary()).collect(),
         notes: notes::about_modules(all_facts.iter(), &unknown),
+        refusals,
     })
 }
 

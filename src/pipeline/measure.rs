@@ -1,9 +1,10 @@
 //! Turns listed kernels into measured ones: their PTX analysed, their figures from the best source.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::inspect::Inspector;
+use super::problems::Refusals;
 use super::side::{Listed, MAX_CONSTANT_BYTES, Opened};
 use super::toolchain::{Demand, Toolchain};
 use crate::analysis;
@@ -127,17 +128,16 @@ fn inspect(opened: &Opened, inspector: Option<&Inspector>, listed: &Listed) -> R
 }
 
 impl Measured {
-    /// Takes its figures from the assembler. An error is ptxas's refusal of its module.
-    pub fn complete(&mut self, assembler: &Assembler) -> Result<()> {
+    /// Takes its figures from the assembler. False if ptxas refused its module.
+    pub fn complete(&mut self, assembler: &Assembler, refusals: &mut Refusals) -> bool {
         let kernel = &mut self.kernel;
-        if let Some(key) = &self.key {
-            match assembler
-                .outcome(key)
-                .map_err(|message| anyhow!("{}: {message}", kernel.identity.file))?
-            {
-                figures if figures.source.is_exact() => kernel.figures = figures,
-                refused => kernel.figures.refusal = refused.refusal,
-            }
+        let outcome = self.key.map(|key| assembler.outcome(&key));
+        let is_refused = matches!(outcome, Some(Err(_)));
+        match outcome {
+            Some(Ok(figures)) if figures.source.is_exact() => kernel.figures = figures,
+            Some(Ok(too_large)) => kernel.figures.refusal = too_large.refusal,
+            Some(Err(reason)) => refusals.add(&kernel.identity.file, reason),
+            None => {}
         }
         // A slice would hide this error of the whole module.
         if self.constant_bytes > MAX_CONSTANT_BYTES {
@@ -147,7 +147,7 @@ impl Measured {
             ));
         }
         self.update_occupancy();
-        Ok(())
+        !is_refused
     }
 
     /// Puts two kernels on an equal footing: what only one side knows must not read as a change.

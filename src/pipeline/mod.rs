@@ -38,6 +38,7 @@ use crate::progress::Progress;
 use crate::sources::Checkout;
 use crate::verdict::Judge;
 use crate::{input, rules};
+use problems::Refusals;
 use side::{Opened, Side};
 use toolchain::{Demand, Toolchain};
 
@@ -46,6 +47,7 @@ struct Found {
     entries: Vec<Entry>,
     files: Vec<FileSummary>,
     notes: Vec<Note>,
+    refusals: Refusals,
 }
 
 /// Lints or compares. An error means that something could not be checked.
@@ -63,6 +65,7 @@ pub fn run(request: &Request, progress: &dyn Progress) -> Result<Report> {
         mut entries,
         mut files,
         mut notes,
+        refusals,
     } = found?;
 
     let gate = request.gate();
@@ -87,6 +90,7 @@ pub fn run(request: &Request, progress: &dyn Progress) -> Result<Report> {
         deny: &request.deny,
     };
     let verdict = judge.judge(&mut entries, &mut notes);
+    let refused = refusals.explained_by(&entries)?;
     entries.retain(|entry| {
         entry.is_kernel() || !entry.findings.is_empty() || !entry.improvements.is_empty()
     });
@@ -95,7 +99,7 @@ pub fn run(request: &Request, progress: &dyn Progress) -> Result<Report> {
     });
     locate(&mut entries, request);
 
-    notes.extend(notes::about(&entries, &head));
+    notes.extend(notes::about(&entries, &head, refused.as_deref()));
     notes.sort();
     notes.dedup();
     let mode = if base.is_some() {

@@ -38,7 +38,7 @@ pub fn check_log<'a>(side: &Side, kernels: impl Iterator<Item = &'a Identity>) -
 
 pub fn about_change(
     toolkits: &BTreeSet<(Release, Release)>,
-    base_refusals: &BTreeSet<String>,
+    base_refusal: Option<String>,
 ) -> Vec<Note> {
     let changed = toolkits.iter().map(|(old, new)| {
         let text = format!(
@@ -46,7 +46,7 @@ pub fn about_change(
         );
         Note::new(NoteKind::ToolchainChanged, text)
     });
-    let refused = base_refusals.first().map(|first| {
+    let refused = base_refusal.map(|first| {
         Note::new(
             NoteKind::NotChecked,
             format!("Kernels of the base that do not assemble count as added ({first})."),
@@ -79,7 +79,7 @@ pub fn about_modules<'a>(
     substituted.chain(unknown).collect()
 }
 
-pub fn about(entries: &[Entry], head: &Side) -> Vec<Note> {
+pub fn about(entries: &[Entry], head: &Side, refusal: Option<&str>) -> Vec<Note> {
     let measured = || entries.iter().filter_map(|entry| entry.head.as_deref());
     let mut notes = Vec::new();
     let mut not_checked = |is_affected: fn(&Kernel) -> bool, text: &dyn Fn(String) -> String| {
@@ -96,6 +96,7 @@ pub fn about(entries: &[Entry], head: &Side) -> Vec<Note> {
         (Exactness::Estimate, _) => "ptxas was switched off",
         _ => "no suitable ptxas was found; `--ptxas` installs one",
     };
+    let why_estimated = refusal.unwrap_or(why_estimated);
     not_checked(
         |kernel| {
             kernel.figures.source == RegisterSource::Virtual && kernel.figures.refusal.is_none()

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::inspect::Inspector;
 use super::measure::{Measured, largest_first, measure};
+use super::problems::Refusals;
 use super::side::{Facts, MAX_CONSTANT_BYTES, Opened};
 use super::survey::Catalogue;
 use super::toolchain::{Demand, Toolchain, changed_toolkit};
@@ -24,7 +25,7 @@ pub struct Plan<'a> {
 pub struct Results {
     /// For each side, by the kernel's index. The base lacks those that ptxas refused.
     pub measured: [HashMap<usize, Measured>; 2],
-    pub base_refusals: BTreeSet<String>,
+    pub refusals: [Refusals; 2],
     /// What the validator does not know in the head.
     pub unknown: BTreeSet<String>,
 }
@@ -117,12 +118,8 @@ impl<'a> Plan<'a> {
                 .unknown
                 .extend(unknown.into_iter().flatten().filter(|_| side == HEAD));
             for (kernel, mut measured) in all {
-                match measured.complete(&assembler) {
-                    Ok(()) => _ = results.measured[side].insert(kernel, measured),
-                    Err(error) if side == BASE => {
-                        _ = results.base_refusals.insert(format!("{error:#}"))
-                    }
-                    Err(error) => return Err(error),
+                if measured.complete(&assembler, &mut results.refusals[side]) || side == HEAD {
+                    results.measured[side].insert(kernel, measured);
                 }
             }
         }

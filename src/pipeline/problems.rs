@@ -1,7 +1,9 @@
 //! The validator's problems as findings, and what only a whole side shows about a kernel's builds.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow};
 use foldhash::HashMap;
 
 use super::measure::Measured;
@@ -9,6 +11,7 @@ use super::side::{Facts, Side};
 use crate::gpu::Target;
 use crate::model::{Entry, Finding, Identity, Problem, Severity, Status};
 use crate::rules;
+use crate::validate::code;
 
 pub fn module_entry(facts: &Facts, status: Status, findings: Vec<Finding>) -> Entry {
     let identity = Identity {
@@ -21,6 +24,43 @@ pub fn module_entry(facts: &Facts, status: Status, findings: Vec<Finding>) -> En
         status,
         findings,
         ..Entry::default()
+    }
+}
+
+/// Why ptxas gave no figures for a module, by its file.
+#[derive(Default)]
+pub struct Refusals(BTreeMap<Arc<str>, String>);
+
+impl Refusals {
+    pub fn add(&mut self, file: &Arc<str>, reason: String) {
+        self.0.entry(file.clone()).or_insert(reason);
+    }
+
+    pub fn first(&self) -> Option<String> {
+        self.0
+            .iter()
+            .next()
+            .map(|(file, reason)| format!("{file}: {reason}"))
+    }
+
+    /// A refusal fails the run, unless a validation error in that module blocks it anyway: a
+    /// report then says more than ptxas did. Returns the first refusal, for a note.
+    pub fn explained_by(mut self, entries: &[Entry]) -> Result<Option<String>> {
+        let first = self.first();
+        let explains = |finding: &Finding| {
+            finding.denied
+                && finding.severity == Severity::Error
+                && finding.rule.code != code::SYNTAX
+                && rules::validation::RULES.contains(&finding.rule)
+        };
+        for entry in entries
+            .iter()
+            .filter(|entry| entry.findings.iter().any(explains))
+        {
+            self.0.remove(&entry.identity.file);
+        }
+        self.first()
+            .map_or(Ok(first), |unexplained| Err(anyhow!(unexplained)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What cannot be checked exits 2, with the file and the cause.
 
-use crate::run::{Project, SPILL, edit, fixture, scenario};
+use crate::run::{Project, SPILL, codes, edit, fixture, scenario};
 
 #[test]
 fn a_broken_head_is_named_with_its_cause() {
@@ -66,7 +66,7 @@ fn a_syntax_error_in_the_head_gives_the_users_line() {
     let line = good.lines().position(|line| line.contains("ret;")).unwrap() + 1;
     let project = Project::of(&good, &edit(&good, "ret;", "add.s32 %r1 %r1; ret;"));
     project
-        .run("--baseline base head --ptxas")
+        .run("--baseline base head --ptxas --deny regression")
         .refused(&["head/k.ptx", &format!("line {line}")]);
     assert_ne!(
         project
@@ -74,4 +74,17 @@ fn a_syntax_error_in_the_head_gives_the_users_line() {
             .code,
         0
     );
+}
+
+#[test]
+fn a_module_that_ptxas_refuses_blocks_with_the_reason_or_exits_2() {
+    let good = scenario("accidental-double-literal", "base");
+    let project = Project::of(&good, &edit(&good, "ret;", "bra NOWHERE;"));
+    let report = project.gate("--ptxas");
+    assert_eq!(report.code, 1);
+    assert!(codes(report.kernel("gelu"), true)[0] > "PTX100");
+    report.notes("refuses it");
+    for lenient in ["--baseline base head", "head", "head --deny PTX002"] {
+        project.run(lenient).refused(&["head/k.ptx", "NOWHERE"]);
+    }
 }
