@@ -27,6 +27,7 @@ pub fn pressure(base: Option<&Kernel>, head: &Kernel) -> Vec<String> {
     )];
     let origins = code.pressure.live_from.iter().take(3);
     let origins: Vec<_> = origins
+        .filter(|(_, registers)| registers * 10 >= peak)
         .map(|(line, registers)| format!("{} ({registers})", short(line)))
         .collect();
     if !origins.is_empty() {

@@ -8,8 +8,7 @@ use ptxlint::input::discover;
 use serde_json::Value;
 
 use crate::build::{Build, gzip, tar, zip};
-use crate::real::{LINUX, bitsandbytes};
-use crate::support::{fixture, ptxlint};
+use crate::support::{LINUX, bitsandbytes, fixture, ptxlint};
 
 /// The exit code, and the kernels of the JSON report with their files.
 fn run(arguments: &[&str], paths: &[&Path]) -> (i32, Vec<(String, Value)>) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use object::{Object, ObjectSection};
@@ -13,7 +13,7 @@ use ptxlint::model::Version;
 
 use crate::build::{Build, KERNELS, load_all, outline, output};
 use crate::cubins::assert_agrees;
-use crate::support::{corpus, fixture, ptxas};
+use crate::support::{LINUX, bitsandbytes, corpus, fixture, ptxas};
 
 /// Registers, stack and shared memory, by architecture number and symbol.
 type Usage = BTreeMap<(u32, String), [u64; 3]>;
@@ -85,32 +85,6 @@ fn cuobjdump(path: &Path) -> Usage {
     }
     usage
 }
-
-/// Downloaded on first use.
-pub fn bitsandbytes(version: &str, platform: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("wheels");
-    let wheel = folder.join(format!("bitsandbytes-{version}-py3-none-{platform}.whl"));
-    if !wheel.exists() {
-        let mut pip = Command::new("python3");
-        pip.args([
-            "-m",
-            "pip",
-            "download",
-            "--no-deps",
-            "--only-binary=:all:",
-            "--platform",
-            platform,
-        ]);
-        output(
-            pip.arg(format!("bitsandbytes=={version}"))
-                .arg("--dest")
-                .arg(folder),
-        );
-    }
-    wheel
-}
-
-pub const LINUX: &str = "manylinux_2_24_x86_64";
 
 #[test]
 #[ignore = "needs cuobjdump, and pip to download the wheels"]
