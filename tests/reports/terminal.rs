@@ -57,7 +57,7 @@ fn without_the_source_it_quotes_the_ptx() {
             ..division().at(Some(&site))
         };
         let text = shown(Format::Text, &lint(vec![changed("k", finding)]));
-        assert!(text.contains(&at), "{text}");
+        assert!(text.contains(&at) && !text.contains(":::"), "{text}");
         assert_eq!(
             text.matches("41 | div.s32 %r1, %r2, %r3;").count(),
             1,

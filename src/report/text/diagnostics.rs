@@ -69,9 +69,18 @@ impl Page<'_> {
         };
         let rendered = groups
             .into_par_iter()
-            .map(|group| renderer.render(&[group]) + "\n\n");
+            .map(|group| with_arrows(&renderer.render(&[group])) + "\n\n");
         self.out.par_extend(rendered);
     }
+}
+
+/// A second file is marked `:::`, which starts as a runner's commands do.
+fn with_arrows(rendered: &str) -> String {
+    let line = |line: &str| match line.trim_start().starts_with("::: ") {
+        true => line.replacen(":::", "-->", 1),
+        false => line.to_owned(),
+    };
+    rendered.split_inclusive('\n').map(line).collect()
 }
 
 fn finding<'a>(row: &Row<'a>) -> &'a Finding {
