@@ -30,6 +30,11 @@ class Judge:
     ptxas: Ptxas
     header: Header
 
+    @staticmethod
+    def of(ptxas: Ptxas) -> "Judge":
+        target = next(name for name in ("100a", "90a", "90") if name in ptxas.architectures())
+        return Judge(ptxas, Header(f"sm_{target}", ptxas.versions()[-1]))
+
     def faults(self, statements: Sequence[str]) -> list[Errors]:
         return [faults(errors) for errors in self.ptxas.errors(self.header, statements)]
 

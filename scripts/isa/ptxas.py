@@ -52,6 +52,9 @@ class Ptxas:
     def output(self, *arguments: str) -> str:
         return subprocess.check_output([self.path, *arguments], text=True)
 
+    def versions(self) -> list[str]:
+        return self.output("--list-version").split()
+
     def architectures(self) -> list[str]:
         return list(dict.fromkeys(re.findall(r"'sm_(\d+[af]?)'", self.help())))
 
