@@ -9,8 +9,8 @@ from grammar import Operands, Section, Words
 from ptxas import Errors, Header, Ptxas
 
 AVAILABILITY = re.compile(r"\.target|\.version|ISA version|for architecture")
-ABOUT_OPERANDS = re.compile(r"argument|operand|vector|result|crash", re.IGNORECASE)
-ABOUT_LENGTH = re.compile(r"vector|number of|size", re.IGNORECASE)
+ABOUT_OPERANDS = re.compile(r"argument|operand|result|crash", re.IGNORECASE)
+ABOUT_LENGTH = re.compile(r"vector size|vector of size|number of", re.IGNORECASE)
 # These are never about the operands, whatever else they mention.
 ABOUT_MODIFIERS = re.compile(r"^Unexpected instruction types|^Illegal modifier|^Unknown modifier")
 
@@ -33,7 +33,7 @@ class Judge:
     @staticmethod
     def of(ptxas: Ptxas) -> "Judge":
         target = next(name for name in ("100a", "90a", "90") if name in ptxas.architectures())
-        return Judge(ptxas, Header(f"sm_{target}", ptxas.versions()[-1]))
+        return Judge(ptxas, Header(f"sm_{target}", ptxas.newest_version()))
 
     def faults(self, statements: Sequence[str]) -> list[Errors]:
         return [faults(errors) for errors in self.ptxas.errors(self.header, statements)]

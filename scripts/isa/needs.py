@@ -53,7 +53,7 @@ class Grid:
 
     def __init__(self, ptxas: Ptxas) -> None:
         self.ptxas = ptxas
-        self.versions = ptxas.versions()
+        self.versions = ptxas.output("--list-version").split()
         probed = self.versions[self.versions.index(FIRST_VERSION) :]
         names = {f"sm_{name}" for name in [*RETIRED_TARGETS.split(), *ptxas.architectures()]}
         self.headers: list[Header] = []

@@ -27,7 +27,7 @@ PROLOGUE = "\n".join(
     ]
 )
 LINES_PER_RUN = 50_000
-ERROR = re.compile(r"^ptxas [^\n]*?, line (\d+); (error|fatal) *: ([^\n]*)", re.MULTILINE)
+ERROR = re.compile(r"^ptxas [^\n]*?, line (\d+); (?:error|fatal) *: ([^\n]*)", re.MULTILINE)
 
 Errors = tuple[str, ...]
 
@@ -52,8 +52,9 @@ class Ptxas:
     def output(self, *arguments: str) -> str:
         return subprocess.check_output([self.path, *arguments], text=True)
 
-    def versions(self) -> list[str]:
-        return self.output("--list-version").split()
+    def newest_version(self) -> str:
+        _, log = self.run(Header("sm_80", "99.0"), "")
+        return str(re.findall(r"current version is '(.+?)'", log)[0])
 
     def architectures(self) -> list[str]:
         return list(dict.fromkeys(re.findall(r"'sm_(\d+[af]?)'", self.help())))
@@ -78,7 +79,7 @@ class Ptxas:
                 return status == 0, log.read()
 
     def errors(self, header: Header, statements: Sequence[str]) -> list[Errors]:
-        """The errors of each statement. A fatal one ends a run, so the next starts after it."""
+        """The errors of each statement. After a fatal one or a crash, a new run goes on."""
         first_line = f"{header}{PROLOGUE}\n".count("\n") + 1
         found: list[Errors] = []
         size = LINES_PER_RUN
@@ -87,12 +88,11 @@ class Ptxas:
             _, log = self.run(header, "\n".join([PROLOGUE, *batch, "bra the_end; }"]))
             errors: list[Errors] = [()] * (len(batch) + 1)
             done = 0
-            for line, level, message in ERROR.findall(log):
+            for line, message in ERROR.findall(log):
                 index = int(line) - first_line
                 if 0 <= index <= len(batch):
                     errors[index] += (message,)
-                    if level == "fatal" or index == len(batch):
-                        done = done or min(index + 1, len(batch))
+                    done = max(done, min(index + 1, len(batch)))
             if not done and len(batch) == 1:
                 errors[0], done = (f"crash: {log.strip()[-200:]}",), 1
             found += errors[:done]
