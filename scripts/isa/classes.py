@@ -31,7 +31,6 @@ KINDS = {
     "special-index": ["%tid.x"],
     "special-grid": ["%gridid"],
     "special-pred": ["%is_explicit_cluster"],
-    # Last, since refusing it can end the run.
     "_": ["_"],
 }
 VALUES = range(-2, 300)
@@ -74,7 +73,7 @@ def judged(operands: Operands) -> Operands:
     return tuple(itertools.takewhile(lambda operand: operand != "~", operands))
 
 
-def variations(operand: str) -> Iterator[tuple[str, str]]:
+def variations(place: int, operand: str) -> Iterator[tuple[str, str]]:
     """What could stand in an operand's place, each with its word in the table."""
     if operand.startswith("[") and "," in operand:
         return
@@ -82,11 +81,14 @@ def variations(operand: str) -> Iterator[tuple[str, str]]:
     element, _, length = first.partition("*")
     for kind, examples in KINDS.items():
         for example in examples:
-            if length in ("", "1"):
+            # A later `_`, and `!` in braces, are syntax errors.
+            if length in ("", "1") and (kind != "_" or place == 0):
                 yield kind, example + bar + second
             if element.startswith("["):
                 if kind in ADDRESSABLE:
                     yield f"[{kind}]", f"[{example}]"
+                continue
+            if kind == "!pred":
                 continue
             yield f"{{{kind}}}", f"{example}*{length or 1}{bar}{second}"
             if length not in ("", "1") and kind not in REGISTER_TYPES:
@@ -117,7 +119,7 @@ def find(judges: list[Judge], section: Section, forms: list[Form]) -> dict[Form,
         for group, chosen in enumerate(samples)
         for form in chosen
         for place, operand in enumerate(judged(form.operands))
-        for word, other in [*variations(operand), *[("integer", operand)] * operand.isdigit()]
+        for word, other in [*variations(place, operand), *[("integer", operand)] * operand.isdigit()]
     ]
     kinds = accepted(judges, [each for each in questions if not is_sink(*each)])
     kinds |= sinks(judges, [each for each in questions if is_sink(*each)])
@@ -136,17 +138,16 @@ def find(judges: list[Judge], section: Section, forms: list[Form]) -> dict[Form,
     }
 
 
-def is_sink(question: Question, _: str) -> bool:
-    return question.place == 0 and "_" in question.answer
+def is_sink(question: Question, text: str) -> bool:
+    """Whether it discards a whole result. Each refusal of that ends a run."""
+    return question.place == 0 and re.match(r"\S+ (_|\{[_,]+\})[,|;]", text) is not None
 
 
 def sinks(judges: list[Judge], questions: list[tuple[Question, str]]) -> set[Question]:
-    """Each refused `_` costs a run, so one is allowed in a whole section if a few take it."""
-    by_word = defaultdict(list)
-    for question, text in questions:
-        by_word[question.answer, re.sub(r"^\S+|\w+|,", "", text)].append((question, text))
+    """To save runs, allows a sink in a whole section if one of a few forms takes it."""
     found: set[Question] = set()
-    for asked in by_word.values():
+    for answer in ("_", "{_}"):
+        asked = list({each: text for each, text in questions if each.answer == answer}.items())
         if accepted(judges, asked[:: max(1, len(asked) // MOST_SAMPLES)]):
             found.update(question for question, _ in asked)
     return found

@@ -9,8 +9,7 @@ from grammar import Operands, Section, Words
 from ptxas import Errors, Header, Ptxas
 
 AVAILABILITY = re.compile(r"\.target|\.version|ISA version|for architecture")
-ABOUT_OPERANDS = re.compile(r"argument|operand|result|crash", re.IGNORECASE)
-ABOUT_LENGTH = re.compile(r"vector size|vector of size|number of", re.IGNORECASE)
+ABOUT_OPERANDS = re.compile(r"argument|operand|result|crash|vector size", re.IGNORECASE)
 # These are never about the operands, whatever else they mention.
 ABOUT_MODIFIERS = re.compile(r"^Unexpected instruction types|^Illegal modifier|^Unknown modifier")
 
@@ -64,14 +63,10 @@ def find(judge: Judge, section: Section) -> tuple[list[Form], set[Words]]:
         for operands in section.operand_lists(words)
     ]
     results = dict(zip(tried, ask(judge, section, [with_lengths(form, 2) for form in tried])))
-    lengths_matter = [
-        form
-        for form, errors in results.items()
-        if any("?" in each for each in form.operands) and all(map(ABOUT_LENGTH.search, errors))
-    ]
-    for form in lengths_matter:
+    unfitted = [form for form in tried if lacks_lengths(form) and not blames_modifiers(results[form])]
+    for form in unfitted:
         del results[form]
-    fitted = fit_lengths(judge, section, lengths_matter)
+    fitted = fit_lengths(judge, section, unfitted)
     results.update(zip(fitted, ask(judge, section, fitted)))
     forms = [form for form, errors in results.items() if not errors]
     refused = {form.words for form, errors in results.items() if blames_modifiers(errors)}
@@ -87,6 +82,10 @@ def blames_modifiers(errors: Errors) -> bool:
 
 def ask(judge: Judge, section: Section, forms: list[Form]) -> list[Errors]:
     return judge.faults([statement(section.spell(form.words), form.operands) for form in forms])
+
+
+def lacks_lengths(form: Form) -> bool:
+    return any("?" in operand for operand in form.operands)
 
 
 def with_lengths(form: Form, length: int, count: int = -1) -> Form:
@@ -105,8 +104,10 @@ def fit_lengths(judge: Judge, section: Section, forms: list[Form]) -> list[Form]
         forms = []
         for each in choices:
             fewest = min(len(errors[choice]) for choice in each)
-            for best in (choice for choice in each if len(errors[choice]) == fewest):
-                (forms if any("?" in each for each in best.operands) else fitted).append(best)
+            best = [choice for choice in each if len(errors[choice]) == fewest]
+            # Where no length is better than another, something else is wrong.
+            for form in best if len(best) < len(each) else []:
+                (forms if lacks_lengths(form) else fitted).append(form)
     return fitted
 
 

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 use foldhash::HashMap;
 
 use super::kind::{Class, Kind};
-use super::need::Need;
+use super::need::{Need, corner};
 use crate::gpu::Target;
 use crate::model::Version;
 
@@ -84,10 +84,7 @@ impl Isa {
         let mut words = key.split(' ');
         match words.next()? {
             "versions" => self.versions = words.filter_map(Version::parse).collect(),
-            "target" => self.targets.push((
-                Target::parse(words.next()?)?,
-                Version::parse(words.next()?)?,
-            )),
+            "target" => self.targets.push(corner(words.next()?)?),
             "class" => self.classes.push((value, OnceLock::new())),
             "feature" => drop(self.features.insert(words.next()?, Need::parse(value))),
             "modifier" => {

@@ -5,7 +5,9 @@ use super::isa::ISA;
 use super::problems::{At, Problems};
 use super::requirements::Use;
 use super::{Validator, code};
-use crate::ptx::{ItemId, ItemKind, LabelKind, Linkage, Module, Space, Term, Value};
+use crate::ptx::{
+    ItemId, ItemKind, LabelKind, Linkage, Module, Space, Term, Value, is_provided_by_ptxas,
+};
 
 /// Enough for any real module, and it keeps a flood of redeclarations from being quadratic.
 const MOST_DECLARATIONS: usize = 64;
@@ -129,10 +131,5 @@ pub fn is_from_the_runtime(name: &str) -> bool {
         name.strip_prefix(prefix)
             .is_some_and(|rest: &str| rest.starts_with(|first: char| first.is_ascii_uppercase()))
     };
-    matches!(
-        name,
-        "vprintf" | "vfprintf" | "malloc" | "free" | "__assertfail" | "__profile"
-    ) || name.starts_with("__cuda")
-        || is_api("cuda")
-        || is_api("cnp")
+    is_provided_by_ptxas(name) || name.starts_with("__cuda") || is_api("cuda") || is_api("cnp")
 }

@@ -33,8 +33,7 @@ impl Declared {
     pub fn of(header: &Header) -> Self {
         let target =
             Target::parse(&header.target).filter(|&target| ISA.first_version(target).is_some());
-        let is_tabled = (Version::new(2, 0)..=ISA.newest_version()).contains(&header.version)
-            && target.is_none_or(|target| target.number >= 20);
+        let is_tabled = (Version::new(2, 3)..=ISA.newest_version()).contains(&header.version);
         Self {
             target,
             version: header.version,
@@ -66,12 +65,7 @@ impl Need {
             } else {
                 &mut need.from
             };
-            let corner = word.trim_start_matches('-').split_once('@');
-            list.extend(
-                corner.and_then(|(target, version)| {
-                    Target::parse(target).zip(Version::parse(version))
-                }),
-            );
+            list.extend(corner(word.trim_start_matches('-')));
         }
         need
     }
@@ -165,6 +159,12 @@ impl Need {
             ),
         }
     }
+}
+
+/// Reads `sm_80@7.0`.
+pub fn corner(word: &str) -> Option<Corner> {
+    let (target, version) = word.split_once('@')?;
+    Target::parse(target).zip(Version::parse(version))
 }
 
 fn reaches(declared: Declared, (target, version): Corner) -> bool {

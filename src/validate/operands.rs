@@ -127,7 +127,10 @@ impl<'a> Matcher<'a> {
             ) => self.compound(class, length, paired, terms),
             (Operand::Tuple(parts), _) => {
                 let given = terms.iter().filter(|term| !term.continues).count();
-                let fits = given == parts && terms[0].group == Group::Address;
+                // The coordinates may also be in one vector register.
+                let has_braces = terms.iter().any(|term| term.group == Group::Coordinates);
+                let expected = if has_braces { parts } else { 2 };
+                let fits = given == expected && terms[0].group == Group::Address;
                 fits.then_some(()).ok_or(Why::Tuple)
             }
         }
