@@ -6,15 +6,19 @@
 mod support;
 
 mod agreement;
+mod cases;
 mod mutate;
+mod policy;
+mod requirements;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use ptxlint::model::{Problem, Severity, Version};
 use ptxlint::ptx::Module;
 use ptxlint::rules::validation::finding;
 use ptxlint::validate::{Policy, Validator};
+use serde_json::Value;
 
 /// Every problem in a module, and all that the validator does not know.
 fn validate(module: &Module) -> (Vec<Problem>, Vec<String>) {
@@ -83,4 +87,49 @@ fn modules_in(folder: &Path) -> Vec<(PathBuf, Module)> {
     };
     let is_ptx = |path: &PathBuf| path.extension().is_some_and(|end| end == "ptx");
     paths.filter(is_ptx).map(read).collect()
+}
+
+/// A folder in which to run our program, without ptxas.
+struct Project(tempfile::TempDir);
+
+impl Project {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn with(self, name: &str, text: &str) -> Self {
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+        self
+    }
+
+    fn run(&self, arguments: &[&str]) -> Output {
+        let mut command = support::ptxlint();
+        command.arg("--no-ptxas").args(arguments);
+        command.current_dir(&self.0).output().unwrap()
+    }
+
+    fn report(&self, arguments: &[&str]) -> Value {
+        let output = self.run(&[&["--format", "json"], arguments].concat());
+        let errors = String::from_utf8_lossy(&output.stderr);
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{errors}"))
+    }
+}
+
+/// A report's findings whose codes start so, each as `CODE line N: message`.
+fn findings(report: &Value, prefix: &str) -> Vec<String> {
+    let inner: Vec<_> = match (report, report["code"].as_str()) {
+        (_, Some(code)) if code.starts_with(prefix) => {
+            let message = report["message"].as_str().unwrap();
+            return vec![format!("{code} line {}: {message}", report["line"])];
+        }
+        (Value::Object(fields), _) => fields.values().collect(),
+        (Value::Array(items), _) => items.iter().collect(),
+        _ => Vec::new(),
+    };
+    inner
+        .iter()
+        .flat_map(|part| findings(part, prefix))
+        .collect()
 }
