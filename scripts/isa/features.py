@@ -28,7 +28,6 @@ MODULES = {
     ".ptr": kernel(parameters=".param .u64 .ptr .global .align 4 p"),
     ".reqnctapercluster": kernel(".reqnctapercluster 2"),
     ".reqntid": kernel(".reqntid 32"),
-    ".unified": ".global .attribute(.unified(1, 2)) .b32 v;",
     ".weak": ".weak " + FUNCTION,
     "enable_smem_spilling": kernel(body='.pragma "enable_smem_spilling";'),
     "frequency": kernel(body='.pragma "frequency 2";'),

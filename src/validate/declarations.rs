@@ -142,11 +142,8 @@ fn variable(
     if declaration.is_unsized() && !declaration.is_extern && declaration.initializer.is_none() {
         complain(declaration, "has no size", problems);
     }
-    if matches!(declaration.space, Space::Global) {
-        let attributes = [".managed", ".unified"]
-            .into_iter()
-            .filter(|name| declaration.attributes.contains(name));
-        features.extend(attributes.map(|name| (name, declaration.offset)));
+    if declaration.space == Space::Global && declaration.attributes.contains(".managed") {
+        features.push((".managed", declaration.offset));
     }
     if declaration.initializer.is_some() {
         if declaration.is_extern || !matches!(declaration.space, Space::Global | Space::Const) {
