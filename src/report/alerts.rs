@@ -52,7 +52,7 @@ pub fn alerts(report: &Report) -> Vec<Alert<'_>> {
 impl<'a> Alert<'a> {
     fn new(report: &'a Report, entry: &'a Entry, finding: &'a Finding) -> Self {
         let identity = &entry.identity;
-        let name = Name::of(&identity.symbol);
+        let name = labels::name_of(entry);
         let place = rows::place(entry, finding);
         let (path, line) = match (place, report.files.first()) {
             (Some(place), _) => (&*place.path, place.line),
@@ -69,11 +69,10 @@ impl<'a> Alert<'a> {
         };
         // A module's path can hold a version or a temporary folder; its problem does not.
         let subject = match entry.is_kernel() {
-            true if labels::is_shader(entry) => labels::subject(entry, &name),
-            true => name.stable().into(),
-            false => finding.message.as_str().into(),
+            true => name.stable(),
+            false => &finding.message,
         };
-        let hash = Sha256::digest([finding.rule.code, &subject, &identity.arch].join("\0"));
+        let hash = Sha256::digest([finding.rule.code, subject, &identity.arch].join("\0"));
         let fingerprint = hex::encode(&hash[..8]);
         Self {
             entry,

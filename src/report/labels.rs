@@ -44,7 +44,7 @@ impl<'a> Labels<'a> {
     /// A kernel's label; for a module, its file.
     pub fn of<'s>(&'s self, entry: &'s Entry, name: &'s Name) -> Cow<'s, str> {
         match self.0.get(name.stable()) {
-            Some(label) if entry.is_kernel() && !is_shader(entry) => label.into(),
+            Some(label) if entry.is_kernel() => label.into(),
             _ => subject(entry, name),
         }
     }
@@ -53,16 +53,14 @@ impl<'a> Labels<'a> {
 /// What an entry is about, in full.
 pub fn subject<'a>(entry: &'a Entry, name: &'a Name) -> Cow<'a, str> {
     match &*entry.identity.file {
-        file if is_shader(entry) => format!("{}:{}", file_name(file), name.plain()).into(),
         _ if entry.is_kernel() => name.plain().into(),
         "" => "the build".into(),
         file => file.into(),
     }
 }
 
-/// Nearly all shaders are called `main`, so their file is part of their name.
-pub fn is_shader(entry: &Entry) -> bool {
-    entry.is_kernel() && &*entry.identity.arch == "spirv"
+pub fn name_of(entry: &Entry) -> Name {
+    Name::of(&entry.identity.qualified_symbol())
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::escape::clip;
-use super::labels::{is_shader, subject};
+use super::labels::{name_of, subject};
 use super::summary::counted;
 use crate::gpu::Target;
 use crate::model::{Entry, Finding, Place, PlaceKind, Report, Severity, Status, Unit};
@@ -233,7 +233,7 @@ impl<'a> Row<'a> {
 pub fn rows<'a>(shown: Vec<(&'a Entry, Vec<&'a Finding>)>) -> Vec<Row<'a>> {
     let item = |(entry, mut findings): (&'a Entry, Vec<&'a Finding>)| {
         findings.sort_by_key(|finding| rank(finding));
-        let name = Name::of(&entry.identity.symbol);
+        let name = name_of(entry);
         Item {
             entry,
             name,
@@ -256,7 +256,6 @@ pub fn rows<'a>(shown: Vec<(&'a Entry, Vec<&'a Finding>)>) -> Vec<Row<'a>> {
     let by_template = fold(items, |item| {
         let about = match item.findings.first() {
             Some(finding) if !item.entry.is_kernel() => finding.message.clone(),
-            _ if is_shader(item.entry) => subject(item.entry, &item.name).into_owned(),
             _ => item.name.template().into_owned(),
         };
         Some((about, item.rules(), item.occurrence))

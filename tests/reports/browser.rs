@@ -43,7 +43,10 @@ fn driven(page: &str, flags: &[&str]) -> Value {
     // The page's policy would refuse the driver.
     let page = page.replace("Content-Security-Policy", "none");
     let dom = loaded(
-        &format!("{page}<script>{}</script>", include_str!("drive.js")),
+        &format!(
+            "{page}<script type=module>{}</script>",
+            include_str!("drive.js")
+        ),
         flags,
     );
     serde_json::from_slice(

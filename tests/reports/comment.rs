@@ -220,6 +220,7 @@ fn shaders_are_told_apart_by_their_files() {
     };
     let comment = comment(vec![shader("x/a.spv"), shader("x/b.spv")]);
     assert!(open_rows(&comment)[1].starts_with("| `b.spv:main` |"));
+    assert_eq!(offered(&comment)[1]["kernel"].as_str(), Some("b.spv:main"));
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn every_format_gives_the_same_verdict() {
             format!("### {sign} ptxlint: {words}")
         );
         assert!(shown(Format::Text, &report).ends_with(&format!("\n{verdict}: {words}\n")));
-        assert!(shown(Format::Html, &report).contains(&format!("<h1>ptxlint: {words}</h1>")));
+        assert!(shown(Format::Html, &report).contains(&format!(">ptxlint: {words}</h1>")));
         assert_eq!(parsed(Format::Json, &report)["verdict"], verdict);
         let run = &parsed(Format::Sarif, &report)["runs"][0];
         assert_eq!(run["properties"]["verdict"], verdict);

@@ -15,7 +15,6 @@ use super::figures::{self, COLUMNS};
 use super::rows::{self, Standing};
 use super::{Context, labels, summary};
 use crate::model::{self, Entry, Kernel, Place, Report, Verdict};
-use crate::pair::Name;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -40,9 +39,9 @@ pub fn render(report: &Report, context: &Context) -> String {
 <style>{STYLE}</style>
 </head>
 <body>
-<h1>ptxlint: {headline}</h1>
+<h1 id="headline">ptxlint: {headline}</h1>
 {BODY}<script id="report" type="application/json">{json}</script>
-<script>{script}</script>
+<script type="module">{script}</script>
 </body>
 </html>
 "#
@@ -130,7 +129,7 @@ impl<'a> Row<'a> {
         charts: Option<Charts<'a>>,
         diff: Option<String>,
     ) -> Self {
-        let name = Name::of(&entry.identity.symbol);
+        let name = labels::name_of(entry);
         let worse = entry
             .findings
             .iter()

@@ -1,35 +1,77 @@
 
-"use strict";
 // Names come from strangers, so text is only ever appended as text nodes.
 
-const report = JSON.parse(document.getElementById("report").textContent);
-const byId = (id) => document.getElementById(id);
+/**
+ * What `mod.rs` and `charts.rs` write.
+ * @typedef {{text: string, url?: string}} Link
+ * @typedef {{registers: number, threads: number, curve: number | null, pressure: number[]}} Side
+ * @typedef {[base: Side | null, head: Side]} Sides
+ * @typedef {{code: string, rule: string, standing: string, message: string, details: string[],
+ *   place: Link | null, in_loop: boolean, quote: string | null}} Finding
+ * @typedef {{name: string, symbol: string, arch: string, file: string, status: string, place: Link | null,
+ *   cells: string[], values: (number | null)[], findings: Finding[], pairing?: string, charts?: Sides,
+ *   diff?: string}} Kernel
+ * @typedef {{verdict: string, facts: string[], notes: string[], legend: string[], columns: string[],
+ *   rows: Kernel[], curves: [upTo: number, percent: number][][]}} Page
+ */
+
+/**
+ * @typedef {Record<string, string | number | boolean>} Attributes
+ * @typedef {Node | string | false | null | undefined | Children} Child Falsy ones are left out.
+ * @typedef {Child[]} Children
+ * @typedef {Kernel & {text: string, rank: number}} Row
+ * @typedef {string | number | null} Key
+ * @typedef {{heading: string, style?: string, show: (row: Row) => Child, key: (row: Row) => Key}} Column
+ * @typedef {{x: number[], y: number[], xUnit: string, yUnit: string}} Axes
+ * @typedef {{x: (value: number) => number, y: (value: number) => number,
+ *   line: (side: string, points: number[][]) => Node, key: (side: number, text: string) => Node}} Pen
+ */
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @param {string} id */
+const typed = (id) => /** @type {HTMLInputElement} */ (byId(id)).value;
+/** @type {Page} */
+const report = JSON.parse(byId("report").textContent);
 // Only this many rows are laid out at a time, which keeps any number of kernels quick.
 const PAGE = 200;
 const SIDES = ["base", "head"];
 
+/** @type {<T extends Element>(node: T, attributes: Attributes, children: Children) => T} */
 function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  for (const child of children.flat(Infinity)) if (child) node.append(child);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
+  for (const child of children) {
+    if (Array.isArray(child)) fill(node, {}, child);
+    else if (child) node.append(child);
+  }
   return node;
 }
+/** @type {(name: string, attributes: Attributes, ...children: Children) => HTMLElement} */
 const html = (name, attributes, ...children) => fill(document.createElement(name), attributes, children);
+/** @type {(name: string, attributes: Attributes, ...children: Children) => SVGElement} */
 const svg = (name, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
+/** @type {(tone: string, text: string) => Child} */
 const tag = (tone, text) => html("span", { class: `tag ${tone}` }, text);
+/** @param {string} text */
 const prose = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
-const link = (place) =>
-  place && (/^https?:/.test(place.url) ? html("a", { href: place.url }, place.text) : place.text);
+/** @param {Link} place */
+const link = ({ url, text }) => (url && /^https?:/.test(url) ? html("a", { href: url }, text) : text);
 
 // Charts
 
+/** @type {(title: string, axes: Axes, draw: (pen: Pen) => Child) => Child} */
 function chart(title, axes, draw) {
   const [width, height, left, right, top, bottom] = [560, 210, 42, 22, 24, 26];
-  const [mostX, mostY] = [axes.x.at(-1), axes.y.at(-1)];
+  const [mostX, mostY] = [Math.max(...axes.x), Math.max(...axes.y)];
+  /** @type {Pen["x"]} */
   const x = (value) => left + (value / mostX) * (width - left - right);
+  /** @type {Pen["y"]} */
   const y = (value) => height - bottom - (value / mostY) * (height - top - bottom);
+  /** @type {Pen["line"]} */
   const line = (side, points) =>
     svg("polyline", { class: side, points: points.map(([a, b]) => `${x(a)},${y(b)}`).join(" ") });
+  /** @type {Pen["key"]} */
   const key = (index, text) => svg("text", { class: SIDES[index], x: left + 250 * index, y: 15 }, text);
   const grid = [
     axes.y.map((value) => [
@@ -42,6 +84,7 @@ function chart(title, axes, draw) {
   return html("div", {}, html("h2", {}, title), svg("svg", frame, grid, draw({ x, y, line, key })));
 }
 
+/** @param {Sides} sides */
 function occupancyChart(sides) {
   if (sides[1].curve === null) return null;
   const axes = { x: [0, 32, 64, 96, 128, 160, 192, 224, 255], y: [0, 25, 50, 75, 100], xUnit: "", yUnit: "%" };
@@ -59,6 +102,7 @@ function occupancyChart(sides) {
   });
 }
 
+/** @param {Sides} sides */
 function pressureChart(sides) {
   const profiles = sides.map((side) => side?.pressure ?? []);
   const peak = Math.max(0, ...profiles.flat());
@@ -77,6 +121,7 @@ function pressureChart(sides) {
 
 // One kernel in full
 
+/** @param {Finding} finding */
 function findingDetail(finding) {
   const quote = finding.quote && [": ", html("code", {}, finding.quote)];
   const place = finding.place && [link(finding.place), finding.in_loop && ", in a loop", quote];
@@ -88,12 +133,15 @@ function findingDetail(finding) {
   ];
 }
 
+/** @param {string} diff */
 function difference(diff) {
+  /** @type {Record<string, string>} */
   const tones = { "+": "inserted", "-": "deleted", "@": "hunk" };
   const lines = diff.trimEnd().split("\n").map((text) => html("span", { class: tones[text[0]] ?? "" }, text));
   return [html("h2", {}, "PTX difference, normalised"), diff ? html("pre", {}, lines) : "The PTX is the same."];
 }
 
+/** @param {Row} row */
 function detail(row) {
   const origin = [html("code", {}, row.symbol), row.symbol && " in ", row.file, row.place && [" · ", link(row.place)]];
   const cell = html(
@@ -111,37 +159,49 @@ function detail(row) {
 
 // The table
 
+/** @param {Row} row */
 function ruleTags(row) {
   const tags = row.findings.slice(0, 2).map((finding) => tag(finding.standing, finding.rule));
   return [tags, row.findings.length > 2 && tag("info", `+${row.findings.length - 2}`)];
 }
 
-const statuses = [...new Set(report.rows.map((row) => row.status))].filter(Boolean);
+const rows = report.rows.map((row, rank) => {
+  const rules = row.findings.map((finding) => `${finding.code} ${finding.rule}`);
+  const text = [row.name, row.symbol, row.file, row.arch, row.place?.text, ...rules].join(" ").toLowerCase();
+  return { ...row, text, rank };
+});
+const statuses = [...new Set(rows.map((row) => row.status))].filter(Boolean);
+/** @type {(heading: string, at: number) => Column} */
+const figureColumn = (heading, at) => ({
+  heading,
+  style: "figure",
+  show: (row) => row.cells[at],
+  key: (row) => row.values[at] ?? null,
+});
+/** @type {Column} */
+const statusColumn = {
+  heading: "Change",
+  show: (row) => row.status && tag(row.status, row.status),
+  key: (row) => row.status,
+};
+/** @type {Column[]} */
 const columns = [
   { heading: "Kernel", style: "name", show: (row) => row.name, key: (row) => row.name },
   { heading: "GPU", show: (row) => row.arch, key: (row) => row.arch },
-  statuses.length > 0 && {
-    heading: "Change",
-    show: (row) => row.status && tag(row.status, row.status),
-    key: (row) => row.status,
-  },
+  ...(statuses.length > 0 ? [statusColumn] : []),
   { heading: "Findings", show: ruleTags, key: (row) => row.rank },
-  ...report.columns.map((heading, at) => ({
-    heading,
-    style: "figure",
-    show: (row) => row.cells[at],
-    key: (row) => row.values[at] ?? null,
-  })),
-].filter(Boolean);
+  ...report.columns.map(figureColumn),
+];
 
-let sorted = report.rows;
-let matching = [];
+let sorted = rows;
+let matching = rows;
 let shown = 0;
 
+/** @type {(line: HTMLElement, row: Row) => void} */
 function toggle(line, row) {
   const isOpen = line.getAttribute("aria-expanded") === "true";
-  line.setAttribute("aria-expanded", !isOpen);
-  if (isOpen) line.nextSibling.remove();
+  line.setAttribute("aria-expanded", String(!isOpen));
+  if (isOpen) line.nextSibling?.remove();
   else line.after(detail(row));
 }
 
@@ -159,8 +219,9 @@ function showMore() {
 }
 
 function filter() {
-  const words = byId("search").value.toLowerCase().split(/\s+/);
-  const status = byId("status").value;
+  const words = typed("search").toLowerCase().split(/\s+/);
+  const status = typed("status");
+  /** @param {Row} row */
   const hasStatus = (row) => !status || (status === "findings" ? row.findings.length > 0 : row.status === status);
   matching = sorted.filter((row) => hasStatus(row) && words.every((word) => row.text.includes(word)));
   shown = 0;
@@ -168,34 +229,31 @@ function filter() {
   showMore();
 }
 
+/** @type {(column: Column, heading: HTMLElement) => void} */
 function sort(column, heading) {
   const previous = heading.getAttribute("aria-sort");
   const descending = previous ? previous === "ascending" : column.style === "figure";
   for (const other of byId("headings").children) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
   const collator = new Intl.Collator("en", { numeric: true });
-  const compare = (a, b) => (typeof a === "string" ? collator.compare(a, b) : a - b);
-  sorted = report.rows.toSorted((first, second) => {
+  /** @type {(a: Key, b: Key) => number} */
+  const compare = (a, b) => (typeof a === "string" ? collator.compare(a, String(b)) : Number(a) - Number(b));
+  sorted = rows.toSorted((first, second) => {
     const [a, b] = [column.key(first), column.key(second)];
     // What was not measured goes last, either way.
-    if (a === null || b === null) return (a === null) - (b === null);
+    if (a === null || b === null) return Number(a === null) - Number(b === null);
     return descending ? compare(b, a) : compare(a, b);
   });
   filter();
 }
 
-report.rows.forEach((row, rank) => {
-  const rules = row.findings.map((finding) => `${finding.code} ${finding.rule}`);
-  row.text = [row.name, row.symbol, row.file, row.arch, row.place?.text, ...rules].join(" ").toLowerCase();
-  row.rank = rank;
-});
 for (const column of columns) {
   const button = html("button", { type: "button" }, column.heading);
   const heading = html("th", { scope: "col", class: column.style === "figure" ? "figure" : "" }, button);
   button.onclick = () => sort(column, heading);
   byId("headings").append(heading);
 }
-document.querySelector("h1").className = report.verdict;
+byId("headline").className = report.verdict;
 fill(byId("facts"), {}, [tag(report.verdict, report.verdict), " ", report.facts.join(" · ")]);
 fill(byId("notes"), {}, report.notes.map((note) => html("li", {}, prose(note))));
 fill(byId("status"), {}, statuses.map((status) => html("option", { value: status }, `Only ${status}`)));
@@ -203,4 +261,4 @@ byId("legend").textContent = report.legend.join(" · ");
 byId("search").oninput = byId("status").onchange = filter;
 byId("more").onclick = showMore;
 filter();
-if (matching[0]?.findings.length > 0) byId("rows").firstChild.click();
+if (matching[0]?.findings.length > 0) toggle(/** @type {HTMLElement} */ (byId("rows").firstChild), matching[0]);

@@ -11,11 +11,10 @@ use rayon::prelude::*;
 use super::Context;
 use super::escape::plain_text;
 use super::figures::{self, COLUMNS};
-use super::labels::Labels;
+use super::labels::{Labels, name_of};
 use super::rows::{self, Row, Standing};
 use super::summary::{self, counted};
 use crate::model::{Entry, Mode, Note, NoteKind, Report, Status, Verdict};
-use crate::pair::Name;
 
 const NAME_WIDTH: usize = 60;
 const TABLE_ROWS: usize = 20;
@@ -92,10 +91,7 @@ impl Page<'_> {
             return;
         }
 
-        let names: Vec<_> = shown
-            .par_iter()
-            .map(|entry| Name::of(&entry.identity.symbol))
-            .collect();
+        let names: Vec<_> = shown.par_iter().map(|entry| name_of(entry)).collect();
         let labels = Labels::new(&names, NAME_WIDTH);
         let headings = ["Kernel", "GPU"]
             .into_iter()
