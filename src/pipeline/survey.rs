@@ -86,10 +86,10 @@ fn couples(base: &Side, head: &Side) -> Vec<[Option<usize>; 2]> {
     couples
 }
 
-fn survey_couple(
-    [base, head]: [&Side; 2],
-    old: Option<(usize, &Unit)>,
-    new: Option<(usize, &Unit)>,
+fn survey_couple<'a>(
+    [base, head]: [&'a Side; 2],
+    old: Option<(usize, &'a Unit)>,
+    new: Option<(usize, &'a Unit)>,
 ) -> Result<(Option<Survey>, Option<Survey>)> {
     let text = |unit: Option<(usize, &Unit)>| {
         let source = unit
@@ -97,7 +97,8 @@ fn survey_couple(
             .and_then(|(_, unit)| unit.ptx.as_ref());
         source.map(|source| source.load()).transpose()
     };
-    let (new_text, old_text) = (text(new)?, text(old).context("the baseline")?);
+    let (new_text, old_text) = rayon::join(|| text(new), || text(old));
+    let (new_text, old_text) = (new_text?, old_text.context("the baseline")?);
     if let (Some((old_index, old_unit)), Some((new_index, new_unit))) = (old, new)
         && new_text.is_some()
         && old_text == new_text
@@ -113,11 +114,25 @@ fn survey_couple(
         )?;
         return Ok((Some(old), Some(new)));
     }
-    let alone = |side, unit: Option<(usize, &Unit)>, text| {
-        unit.map(|(index, unit)| survey_unit(&Opened::from_text(side, unit, text)?, index, None))
+    let open = |side, unit: Option<(usize, &'a Unit)>, text| {
+        unit.map(|(index, unit)| anyhow::Ok((index, Opened::from_text(side, unit, text)?)))
             .transpose()
     };
-    let (new, old) = rayon::join(|| alone(head, new, new_text), || alone(base, old, old_text));
+    let (new, old) = rayon::join(|| open(head, new, new_text), || open(base, old, old_text));
+    let (new, old) = (new?, old.context("the baseline")?);
+    let modules =
+        [&new, &old].map(|side| side.as_ref().and_then(|(_, opened)| opened.module.as_ref()));
+    if let [Some(new), Some(old)] = modules {
+        let definitions: Vec<_> = new.definitions().collect();
+        definitions
+            .into_par_iter()
+            .for_each(|id| new.scan_with_namesake(id, old));
+    }
+    let alone = |side: Option<(usize, Opened)>| {
+        side.map(|(index, opened)| survey_unit(&opened, index, None))
+            .transpose()
+    };
+    let (new, old) = rayon::join(|| alone(new), || alone(old));
     let new = new?;
     Ok((old.context("the baseline")?, new))
 }

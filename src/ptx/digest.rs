@@ -6,8 +6,8 @@
 
 use foldhash::HashMap;
 
-use super::lexer::Kind;
-use super::{ItemId, ItemKind, Linkage, Module, Space};
+use super::shape::Shape;
+use super::{ItemId, ItemKind, Linkage, Module};
 
 pub type Digest = [u8; 32];
 
@@ -20,15 +20,6 @@ pub struct Scan {
     /// The functions that it names other than to call them.
     pub addresses: Vec<ItemId>,
     pub calls_indirectly: bool,
-}
-
-/// A name without a dot or a `%`: a symbol, label, parameter, variable or plain opcode.
-struct Name<'a> {
-    spelling: &'a str,
-    declared: bool,
-    /// How often it occurs other than as the target of a call.
-    mentions: u32,
-    called: bool,
 }
 
 impl Module {
@@ -85,89 +76,31 @@ impl Module {
     }
 
     pub(super) fn scan(&self, id: ItemId) -> &Scan {
-        self.item(id).scan.get_or_init(|| {
-            let (tokens, names, calls_register) = self.normalise(id);
-            self.conclude(id, tokens, &names, calls_register)
-        })
+        let item = self.item(id);
+        item.scan
+            .get_or_init(|| self.conclude(id, &Shape::of(self.lexer(item.span.clone()))))
     }
 
-    /// An item's tokens with each name as its number, the names, and whether it calls a `%` name.
-    fn normalise(&self, id: ItemId) -> (Vec<u8>, Vec<Name<'_>>, bool) {
-        let span = self.item(id).span.clone();
-        let mut tokens = Vec::with_capacity(span.len());
-        let mut lexer = self.lexer(span);
-        let mut names: Vec<Name> = Vec::new();
-        let mut numbers: HashMap<&str, u32> = HashMap::default();
-        let (mut declaring, mut in_list, mut awaits_target, mut calls_register) =
-            (false, false, false, false);
-        let mut previous = None;
-        loop {
-            let token = lexer.next();
-            let text = lexer.text(token);
-            let last_name: Option<usize> = previous.take();
-            match token.kind {
-                Kind::End => return (tokens, names, calls_register),
-                Kind::Word => {
-                    let is_target = awaits_target && !in_list;
-                    awaits_target =
-                        (awaits_target && in_list) || text == "call" || text.starts_with("call.");
-                    if text.starts_with('%') || text.bytes().any(|byte| byte == b'.') {
-                        calls_register |= is_target;
-                    } else {
-                        let number = *numbers.entry(text).or_insert_with(|| {
-                            names.push(Name {
-                                spelling: text,
-                                declared: false,
-                                mentions: 0,
-                                called: false,
-                            });
-                            names.len() as u32 - 1
-                        });
-                        let name = &mut names[number as usize];
-                        name.declared |= declaring;
-                        name.called |= is_target;
-                        name.mentions += u32::from(!is_target);
-                        previous = Some(number as usize);
-                        tokens.push(0);
-                        tokens.extend(number.to_le_bytes());
-                        continue;
-                    }
-                }
-                Kind::Directive => match Space::named(text) {
-                    Some(space) => declaring = space != Space::Reg,
-                    // `name.x` is not numbered, so a vector keeps its spelling.
-                    None => declaring &= !matches!(text, ".v2" | ".v4" | ".v8"),
-                },
-                Kind::Punct(punct) => {
-                    match (punct, last_name) {
-                        (b';' | b'{' | b'=', _) => declaring = false,
-                        (b'(', _) => in_list = true,
-                        (b')', _) => (in_list, declaring) = (false, false),
-                        (b':', Some(label)) => names[label].declared = true,
-                        (b'<', Some(range)) => names[range].declared = false,
-                        _ => {}
-                    }
-                    tokens.push(punct);
-                    continue;
-                }
-                _ => {}
-            }
-            tokens.extend(text.as_bytes());
-            tokens.push(b' ');
+    /// Prepares the digests of an item and of its namesake in another build of this module, for
+    /// about the cost of one if they differ only in names.
+    pub fn scan_with_namesake(&self, id: ItemId, other: &Self) {
+        let Some(namesake) = other.find(self.name(id)) else {
+            return;
+        };
+        let (own, theirs) = (self.item(id), other.item(namesake));
+        let shape = Shape::of(self.lexer(own.span.clone()));
+        own.scan.get_or_init(|| self.conclude(id, &shape));
+        if let Some(shape) = shape.respelt(other.lexer(theirs.span.clone())) {
+            theirs.scan.get_or_init(|| other.conclude(namesake, &shape));
         }
     }
 
     /// Says what each name is, now that all declarations have been seen.
-    fn conclude(
-        &self,
-        id: ItemId,
-        mut tokens: Vec<u8>,
-        names: &[Name],
-        calls_register: bool,
-    ) -> Scan {
+    fn conclude(&self, id: ItemId, shape: &Shape) -> Scan {
         let (mut references, mut addresses) = (Vec::new(), Vec::new());
-        let mut calls_indirectly = calls_register;
-        for name in names {
+        let mut calls_indirectly = shape.calls_register;
+        let mut bytes = shape.hash.to_vec();
+        for name in &shape.names {
             let global = self.find(name.spelling);
             let item = global.map(|global| self.item(global));
             let is_function = item.is_some_and(|item| !matches!(item.kind, ItemKind::Variable(_)));
@@ -178,12 +111,12 @@ impl Module {
                 addresses.extend(global);
             }
             match item {
-                Some(item) if item.linkage != Linkage::Extern => tokens.push(1),
-                None if name.declared => tokens.push(2),
-                _ => tokens.extend(name.spelling.bytes().chain([3])),
+                Some(item) if item.linkage != Linkage::Extern => bytes.push(1),
+                None if name.declared => bytes.push(2),
+                _ => bytes.extend(name.spelling.bytes().chain([3])),
             }
         }
-        let hash = blake3::hash(&tokens).into();
+        let hash = blake3::hash(&bytes).into();
         Scan {
             hash,
             references,

@@ -47,7 +47,7 @@ static CLASSES: [u8; 256] = {
             b'0'..=b'9' => NAME | DIGIT,
             // Bytes beyond ASCII stay together, so that no token ends inside a character.
             b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | 128.. => NAME,
-            b' ' | b'\t' | b'\r' | b'\n' | 0x0b | 0x0c | 0 => SPACE,
+            byte if is_space(byte) => SPACE,
             b'.' => DOT,
             _ => 0,
         };
@@ -55,6 +55,10 @@ static CLASSES: [u8; 256] = {
     }
     classes
 };
+
+pub const fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | 0x0b | 0x0c | 0)
+}
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str, span: Range<u32>) -> Self {

@@ -6,6 +6,7 @@
 
 mod body;
 mod body_parser;
+mod compact;
 mod declaration;
 mod digest;
 mod index;
@@ -16,6 +17,7 @@ mod module;
 mod names;
 mod operands;
 mod reach;
+mod shape;
 mod signature;
 mod slice;
 

@@ -36,6 +36,42 @@ fn digests(module: &Module) -> BTreeMap<String, Digest> {
         .collect()
 }
 
+/// Also asserts that sharing work with another build changes no digest.
+fn digests_beside(other: &Module, text: String) -> BTreeMap<String, Digest> {
+    let [alone, beside] = [text.clone(), text].map(|text| Module::parse(text).unwrap());
+    other
+        .definitions()
+        .for_each(|id| other.scan_with_namesake(id, &beside));
+    assert_eq!(digests(&alone), digests(&beside));
+    digests(&alone)
+}
+
+#[test]
+fn names_may_be_spelt_anew_but_not_confused() {
+    let text = ".version 8.0 .target sm_80 .global .b32 x, y; .entry k() { A: B: mov.b64 %rd1, x; @%p1 bra A; bra B; ret; }";
+    let base = Module::parse(text.into()).unwrap();
+    for (edits, is_same) in [
+        (&[("A", "Longer"), ("x", "z")][..], true),
+        (&[("A", "?"), ("B", "A"), ("?", "B")], true),
+        (&[("A", "B")], false),
+        (&[("bra A", "bra B")], false),
+        (&[("bra B", "bra BB")], false),
+        (&[("A", "%A")], false),
+        (&[("ret;", "exit;")], false),
+        (&[("bra", "call")], false),
+        (&[("ret; }", "ret; ret; }")], false),
+    ] {
+        let head = edits
+            .iter()
+            .fold(text.to_owned(), |text, (old, new)| text.replace(old, new));
+        assert_eq!(
+            digests_beside(&base, head) == digests(&base),
+            is_same,
+            "{edits:?}"
+        );
+    }
+}
+
 /// The module with its kernels rotated, its labels renumbered and its layout changed.
 fn disguised(text: &str, turn: Index, shift: u8) -> String {
     let module = Module::parse(text.to_owned()).unwrap();
@@ -121,7 +157,7 @@ proptest! {
         let mut text = text;
         text.replace_range(span.start as usize..span.end as usize, &lines.join("\n"));
 
-        let (before, after) = (digests(&module), digests(&Module::parse(text).unwrap()));
+        let (before, after) = (digests(&module), digests_beside(&module, text));
         for kernel in module.kernels().filter(|&kernel| module.reach(kernel).items.contains(&edited)) {
             let name = module.name(kernel);
             prop_assert_ne!(before[name], after[name], "{}", description);
