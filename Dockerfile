@@ -4,14 +4,15 @@ COPY . .
 RUN cargo build --release --locked --bin ptxlint
 
 # NVIDIA's licence does not let us ship ptxas, so pip installs it when a run needs it.
-# GitLab's runner needs a shell.
+# Running pip once keeps just the bytecode that it needs. GitLab's runner needs a shell.
 FROM debian:bookworm-slim AS runtime
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends ca-certificates python3-pip \
     && rm -rf /usr/lib/*/gconv /usr/lib/*/perl* /usr/share/info /usr/share/locale /usr/share/man /usr/share/perl* \
         /usr/share/zoneinfo /var/cache/* /var/lib/apt/lists/* /var/log/* \
     && find /usr/share/doc -type f ! -name copyright -delete \
-    && find /usr/lib -name __pycache__ -prune -exec rm -r {} +
+    && find /usr/lib -name __pycache__ -prune -exec rm -r {} + \
+    && python3 -m pip download --help >/dev/null
 
 # Every job pulls this image. Only a copy sheds what was deleted from Debian's own layer.
 FROM scratch
