@@ -15,7 +15,10 @@ use crate::rules::counted;
 
 /// Refuses a log that has none of a side's kernels, which is the wrong log.
 pub fn check_log<'a>(side: &Side, kernels: impl Iterator<Item = &'a Identity>) -> Result<()> {
-    let Some(log) = &side.log else { return Ok(()) };
+    let mut kernels = kernels.peekable();
+    let (Some(log), Some(_)) = (&side.log, kernels.peek()) else {
+        return Ok(());
+    };
     let mut others = BTreeSet::new();
     for kernel in kernels {
         for entry in log.entries(&kernel.symbol) {

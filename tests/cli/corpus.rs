@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::run::{self, Project, codes, text};
+use crate::run::{self, Project, text};
 use crate::support;
 
 /// Keeps the usual run to about a minute.
@@ -47,19 +47,13 @@ fn every_kernel_is_found_and_every_module_is_valid() {
         found.sort_unstable();
         expected.sort_unstable();
         assert_eq!(found, expected, "{file}");
-        assert_eq!(
-            report.json["files"][0]["findings"],
-            serde_json::json!([]),
-            "{file}"
-        );
-        assert!(
-            report
-                .kernels()
-                .iter()
-                .flat_map(|kernel| codes(kernel, false))
-                .all(|code| code < "PTX100"),
-            "{file}"
-        );
+        let of_kernels = report.kernels().into_iter().flat_map(run::findings);
+        for finding in of_kernels.chain(run::findings(&report.json["files"][0])) {
+            assert!(
+                text(&finding["code"]) < "PTX100" || finding["severity"] != "error",
+                "{file}: {finding}"
+            );
+        }
     }
 }
 

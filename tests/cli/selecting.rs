@@ -103,9 +103,10 @@ fn the_named_release_or_a_pinned_one_is_installed_once() {
             .replace("sm_80", "sm_37"),
     );
     project.write("new/k.ptx", built_by("none", "9.2"));
-    // The other tests' nvcc has a ptxas beside it.
+    // The other tests' nvcc has a ptxas beside it, and so may a virtual environment.
     let path = std::env::var_os("PATH").unwrap();
-    let path = std::env::split_paths(&path).filter(|folder| !folder.join("ptxas").exists());
+    let path = std::env::split_paths(&path)
+        .filter(|folder| !folder.join("ptxas").exists() && !folder.join("activate").exists());
     let path = std::env::join_paths(path).unwrap();
     for (side, release) in [
         ("base", "12.6.85"),
