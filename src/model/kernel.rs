@@ -45,6 +45,8 @@ pub struct Kernel {
     pub launch: Launch,
     pub parameter_bytes: u64,
     pub figures: Figures,
+    /// Static shared memory that `figures` lacks, because the linker has yet to place it.
+    pub unlinked_shared_bytes: u64,
     /// At `launch.block_size`; `None` for an unknown architecture.
     pub occupancy: Option<Occupancy>,
     /// What its PTX shows; `None` for a cubin with no PTX beside it.
@@ -200,7 +202,11 @@ impl Kernel {
 
     /// Static and known dynamic shared memory of a block.
     pub fn shared_bytes(&self) -> u64 {
-        let dynamic = self.launch.dynamic_shared.bytes();
-        self.figures.shared_bytes.saturating_add(dynamic)
+        self.static_shared_bytes()
+            .saturating_add(self.launch.dynamic_shared.bytes())
+    }
+
+    pub fn static_shared_bytes(&self) -> u64 {
+        self.figures.shared_bytes + self.unlinked_shared_bytes
     }
 }

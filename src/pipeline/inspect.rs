@@ -11,7 +11,6 @@ use super::side::Opened;
 use crate::analysis::{self, Summary};
 use crate::model::{Code, Problem};
 use crate::ptx::{self, ItemId, ItemKind, Module};
-use crate::ptxas::Argument;
 use crate::validate::{self, Checked, Validator};
 
 pub struct Inspector<'a> {
@@ -35,10 +34,8 @@ impl<'a> Inspector<'a> {
         let functions = module
             .definitions()
             .filter(|&id| module.item(id).kind == ItemKind::Function);
-        let expects_externs = opened.unit.relocatable
-            || module.is_relocatable()
-            || opened.facts.flags.iter().any(Argument::is_compile_only);
-        let validator = Validator::new(module, &opened.side.request.gate().policy, expects_externs);
+        let policy = &opened.side.request.gate().policy;
+        let validator = Validator::new(module, policy, opened.facts.is_for_linking);
         Some(Self {
             opened,
             module,

@@ -8,7 +8,9 @@ use super::problems::Refusals;
 use super::side::{Listed, MAX_CONSTANT_BYTES, Opened};
 use super::toolchain::{Demand, Toolchain};
 use crate::analysis;
-use crate::model::{BlockSize, Bounds, DynamicShared, Figures, Kernel, Launch, Problem};
+use crate::model::{
+    BlockSize, Bounds, DynamicShared, Figures, Kernel, Launch, Problem, RegisterSource,
+};
 use crate::ptxas::{Argument, Assembler, Key};
 
 pub struct Measured {
@@ -20,6 +22,7 @@ pub struct Measured {
     /// Where the assembler will have its figures.
     key: Option<Key>,
     constant_bytes: u64,
+    is_unlinked: bool,
 }
 
 /// Measures kernels of one module that share a demand. Call [`Measured::complete`] on each once
@@ -33,7 +36,7 @@ pub fn measure(
 ) -> Result<Vec<Measured>> {
     let inspected = kernels
         .par_iter()
-        .map(|listed| inspect(opened, inspector, listed));
+        .map(|listed| inspect(opened, inspector, listed, demand));
     let mut measured: Vec<Measured> = inspected.collect::<Result<_>>()?;
 
     let estimated = measured
@@ -55,7 +58,12 @@ pub fn measure(
     Ok(measured)
 }
 
-fn inspect(opened: &Opened, inspector: Option<&Inspector>, listed: &Listed) -> Result<Measured> {
+fn inspect(
+    opened: &Opened,
+    inspector: Option<&Inspector>,
+    listed: &Listed,
+    demand: &Demand,
+) -> Result<Measured> {
     let (facts, compiled) = (&opened.facts, opened.compiled(listed.position));
     let mut kernel = Kernel {
         identity: listed.identity.clone(),
@@ -124,6 +132,7 @@ fn inspect(opened: &Opened, inspector: Option<&Inspector>, listed: &Listed) -> R
         estimate,
         key: None,
         constant_bytes: facts.constant_bytes,
+        is_unlinked: demand.relocatable,
     })
 }
 
@@ -186,6 +195,13 @@ impl Measured {
 
     fn update_occupancy(&mut self) {
         let kernel = &mut self.kernel;
+        let lacks_arrays = self.is_unlinked && kernel.figures.source == RegisterSource::Ptxas;
+        let declared = kernel
+            .code
+            .as_ref()
+            .filter(|_| lacks_arrays)
+            .map_or(0, |code| code.shared_bytes);
+        kernel.unlinked_shared_bytes = declared.saturating_sub(kernel.figures.shared_bytes);
         kernel.occupancy =
             kernel.occupancy_with(kernel.launch.block_size.threads(), kernel.figures.registers);
     }

@@ -39,6 +39,8 @@ pub struct Facts {
     /// `None` where a cubin already has the figures.
     pub need: Option<Need>,
     pub toolkit: Option<Release>,
+    /// Whether its build says that a linker will resolve its externs.
+    pub is_for_linking: bool,
     /// Whether ptxas needs `-c`.
     pub relocatable: bool,
     pub flags: Vec<Argument>,
@@ -325,6 +327,9 @@ fn ptx_facts(side: &Side, unit: &Unit, file: Arc<str>, module: &Module) -> Resul
         .ptxas_args
         .iter()
         .filter(|flag| recorded.iter().all(|own| own.name() != flag.name()));
+    let flags: Vec<_> = configured.chain(&recorded).cloned().collect();
+    let is_for_linking =
+        unit.relocatable || module.is_relocatable() || flags.iter().any(Argument::is_compile_only);
     Ok(Facts {
         file,
         target: header.target.as_str().into(),
@@ -339,8 +344,9 @@ fn ptx_facts(side: &Side, unit: &Unit, file: Arc<str>, module: &Module) -> Resul
         }),
         arch: arch.into(),
         toolkit: header.toolkit,
-        relocatable: unit.relocatable || module.is_relocatable() || module.has_unresolved_externs(),
-        flags: configured.chain(&recorded).cloned().collect(),
+        is_for_linking,
+        relocatable: is_for_linking || module.has_unresolved_externs(),
+        flags,
         constant_bytes: module.constant_bytes(),
         triton: unit.triton()?,
         has_code: module.definitions().next().is_some(),
@@ -357,6 +363,7 @@ fn cubin_facts(unit: &Unit, file: Arc<str>, cubin: &input::Compiled) -> Result<F
             version,
             build: None,
         }),
+        is_for_linking: unit.relocatable,
         relocatable: unit.relocatable,
         flags: Vec::new(),
         constant_bytes: 0,

@@ -17,7 +17,7 @@ use crate::ptxas::{Assembler, Cache, Need, Ptxas, Selector, Setup};
 pub struct Demand {
     toolkit: Option<Release>,
     needs: BTreeSet<Need>,
-    relocatable: bool,
+    pub relocatable: bool,
 }
 
 impl Demand {

@@ -223,11 +223,19 @@ impl Module {
     }
 
     /// Whether it shows that it was built to be linked with others (`-rdc`). NVIDIA's compilers
-    /// export more than kernels only for the linker or the debugger.
+    /// export more than kernels only for the linker or the debugger. Numba, which uses their back
+    /// end, exports in any module, and alone writes `.common`.
     pub fn is_relocatable(&self) -> bool {
         let is_export =
             |item: &Item| item.kind != ItemKind::Kernel && item.linkage == Linkage::Visible;
-        self.header.toolkit.is_some() && !self.header.is_debug() && self.items.iter().any(is_export)
+        let is_numbas = self
+            .items
+            .iter()
+            .any(|item| item.linkage == Linkage::Common);
+        self.header.toolkit.is_some()
+            && !self.header.is_debug()
+            && !is_numbas
+            && self.items.iter().any(is_export)
     }
 
     /// Whether it declares a function that only a linker could supply. ptxas then needs `-c`.

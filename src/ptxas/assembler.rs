@@ -52,11 +52,10 @@ impl Setup {
             .iter()
             .filter(|flag| !flag.is_compile_only())
             .map(Argument::as_str);
-        let compile_only = self.relocatable || self.flags.iter().any(Argument::is_compile_only);
         let arguments = ["-v", "-arch", &self.arch]
             .into_iter()
             .chain(flags)
-            .chain(compile_only.then_some("-c"));
+            .chain(self.relocatable.then_some("-c"));
         arguments.map(str::to_owned).collect()
     }
 

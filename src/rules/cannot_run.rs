@@ -105,8 +105,10 @@ pub(super) fn too_much_shared(kernel: &Kernel) -> Option<String> {
     // Architecture-specific targets may declare more.
     let is_plain =
         Target::parse(&kernel.identity.arch).is_some_and(|target| target.variant == Variant::Plain);
-    let is_doubted = !kernel.figures.source.is_exact() || kernel.figures.refusal.is_some();
-    let fixed = kernel.figures.shared_bytes;
+    let is_doubted = !kernel.figures.source.is_exact()
+        || kernel.figures.refusal.is_some()
+        || kernel.unlinked_shared_bytes > 0;
+    let fixed = kernel.static_shared_bytes();
     if is_plain && is_doubted && fixed > STATIC_SHARED_BYTES {
         return Some(format!(
             "{fixed} B of static shared memory is over the limit of {STATIC_SHARED_BYTES} B"

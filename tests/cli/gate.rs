@@ -156,3 +156,16 @@ fn dropping_the_oldest_build_raises_the_target() {
     assert_eq!(report.json["summary"]["regressed"], 2);
     assert_eq!(report.code, 1);
 }
+
+#[test]
+fn shared_memory_that_the_linker_will_place_counts() {
+    let base = fixture("modes/relocatable.ptx");
+    for (size, code) in [("[40960]", "PTX006"), ("[65536]", "PTX011")] {
+        let report = Project::of(&base, &edit(&base, "[4096]", size)).gate("--ptxas");
+        let kernel = report.kernel("tiled<1024>");
+        assert_eq!(
+            (codes(kernel, true), &kernel["shared_bytes"]),
+            (vec![code], &0.into())
+        );
+    }
+}

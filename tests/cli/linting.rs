@@ -175,3 +175,15 @@ fn debug_and_relocatable_builds_get_the_whole_modules_figures() {
         );
     }
 }
+
+#[test]
+fn numbas_exported_shared_arrays_do_not_make_a_module_relocatable() {
+    let declarations = ".common .global .u64 environment;\n.visible .shared .align 4 .b8 tile[2048];\n.visible .entry";
+    let module = edit(
+        &scenario("accidental-double-literal", "base"),
+        ".visible .entry",
+        declarations,
+    );
+    let report = project(&edit(&module, "ret;", "st.shared.u32 [tile], %r1; ret;")).json("k.ptx");
+    assert_eq!(report.kernel("gelu")["shared_bytes"], 2048);
+}
