@@ -20,6 +20,7 @@ ADDRESSABLE = {
 }
 KINDS = {
     **ADDRESSABLE,
+    "integer": ["0", "1", "16", "32"],
     "single": ["0f3F800000"],
     "double": ["0d3FF0000000000000"],
     "!pred": ["!pred"],
@@ -82,10 +83,10 @@ def variations(place: int, operand: str) -> Iterator[tuple[str, str]]:
     for kind, examples in KINDS.items():
         for example in examples:
             # A later `_`, and `!` in braces, are syntax errors.
-            if length in ("", "1") and (kind != "_" or place == 0):
+            if kind != "_" or place == 0:
                 yield kind, example + bar + second
             if element.startswith("["):
-                if kind in ADDRESSABLE:
+                if example in ADDRESSABLE.get(kind, []):
                     yield f"[{kind}]", f"[{example}]"
                 continue
             if kind == "!pred":

@@ -41,9 +41,7 @@ def probe(judges: list[Judge], section: Section, folder: Path) -> Probed:
     saved = folder / hashlib.sha256(repr((judges, section)).encode()).hexdigest()
     if not saved.exists():
         print(section.name, file=sys.stderr)
-        results = [forms.find(judge, section) for judge in judges]
-        found = list(dict.fromkeys(form for each, _ in results for form in each))
-        in_doubt = results[0][1] - {form.words for form in found}
+        found, in_doubt = forms.find(judges[0], section)
         overlooked = classes.overlooked(judges[0], section, found)
         saved.write_bytes(pickle.dumps((classes.find(judges, section, found), in_doubt, overlooked)))
     return Probed(section, *pickle.loads(saved.read_bytes()))
@@ -148,7 +146,7 @@ def merge(section: Section, combinations: list[Words]) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("newest", type=Path, help="the newest ptxas")
-    parser.add_argument("older", type=Path, nargs="*", help="others, whose forms are allowed too")
+    parser.add_argument("older", type=Path, nargs="*", help="others, whose operands are allowed too")
     parser.add_argument("--cache", type=Path, default=HERE.parents[1] / "target/isa")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)

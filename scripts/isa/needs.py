@@ -80,13 +80,28 @@ class Grid:
         """The headers under which each statement is accepted."""
         keys = list(zip(*(self.ptxas.errors(header, statements) for header in TELLING)))
         examples = dict(zip(keys, statements))
-        accepted = defaultdict(set)
-        for header in self.headers:
-            for key, errors in zip(examples, self.ptxas.errors(header, list(examples.values()))):
-                if not errors:
-                    accepted[key].add(header)
-        frozen = {key: frozenset(accepted[key]) for key in examples}
+        accepted = self.survey(list(examples.values()))
+        frozen = {key: frozenset(accepted[example]) for key, example in examples.items()}
         return [frozen[key] for key in keys]
+
+    def survey(self, statements: list[str]) -> dict[str, set[Header]]:
+        accepted: dict[str, set[Header]] = defaultdict(set)
+        for target in self.first_versions:
+            *older, newest = (header for header in self.headers if header.target == target)
+            results = dict(zip(statements, self.ptxas.errors(newest, statements)))
+            now = {text for text, errors in results.items() if not errors}
+            # What the newest version lacks, an older one has only if an error blames the version.
+            removed = [text for text, errors in results.items() if "version" in str(errors)]
+            unseen = now
+            for header in [*older, newest]:
+                unseen = unseen - self.taken(header, list(unseen))
+                for text in (now - unseen) | self.taken(header, removed):
+                    accepted[text].add(header)
+        return accepted
+
+    def taken(self, header: Header, statements: list[str]) -> set[str]:
+        results = self.ptxas.errors(header, statements)
+        return {text for text, errors in zip(statements, results) if not errors}
 
     def describe(self, accepted: frozenset[Header]) -> str:
         """Where it came, and where it went for good. That may allow more, but never less."""

@@ -50,6 +50,10 @@ pub fn parse(
             (next.group, next.continues, next.complete) = (group, next.complete, false);
             just_opened = true;
         };
+        // As in `.5`.
+        if token.kind == Kind::Directive && lexer.text(token)[1..].starts_with(char::is_numeric) {
+            token.kind = Kind::Number;
+        }
         match (token.kind, next.group, next.complete) {
             (Kind::Word | Kind::Number, _, false) => {
                 let term = term(lexer, token, next, names);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::isa::ISA;
 use super::kind::Kind;
+use super::need::Need;
 use super::opcode::{Form, Opcode, Role};
 use super::operands::Matcher;
 use super::problems::{At, Problems};
@@ -221,7 +222,8 @@ impl<'a> Function<'a> {
             !declared.is_tabled || self.matcher.check(form, terms).is_ok()
         };
         let fitting = opcode.forms.iter().enumerate().filter(fits);
-        if let Some((index, form)) = fitting.min_by_key(|(_, form)| !form.need.is_met(declared)) {
+        let cost = |need: &Need| (!need.is_met(declared), need.least_target(declared));
+        if let Some((index, form)) = fitting.min_by_key(|(_, form)| cost(form.need)) {
             self.uses(Use {
                 name: form.plain_name.unwrap_or(spelling),
                 spelling,
@@ -274,7 +276,7 @@ impl<'a> Function<'a> {
             .body
             .terms_of(instruction)
             .iter()
-            .find(|term| term.group == Group::Address);
+            .find(|term| term.group == Group::Address && !term.continues);
         if let Some(base) = base
             && self.matcher.kind(base).is_some_and(Kind::is_32_bit_integer)
             && self.validator.declared.lacks_32_bit_addresses()

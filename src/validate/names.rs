@@ -62,6 +62,7 @@ impl<'a> Function<'a> {
                 format_args!("there is no label `{name}` in scope"),
             );
         } else if !is_built_in(name)
+            && !is_in_a_range(self.body.module, name)
             && !self.validator.may_hide_declarations
             && self.body.unknown_directives.is_empty()
         {
@@ -72,6 +73,13 @@ impl<'a> Function<'a> {
             );
         }
     }
+}
+
+/// Whether it may be one of the variables that the module declares as `name<N>`.
+fn is_in_a_range(module: &Module, name: &str) -> bool {
+    let prefix = name.trim_end_matches(|last: char| last.is_ascii_digit());
+    let variable = module.find(prefix).and_then(|id| module.variable(id));
+    variable.is_some_and(|variable| variable.range.is_some())
 }
 
 /// OptiX replaces calls of its intrinsics before ptxas sees them.

@@ -91,6 +91,8 @@ fn assert_agreement(folder: &Path, seed: u64, mutants: usize) {
             Assembler::of(module).objection(&mutant),
             our_objection(&mutant),
         ) {
+            // A crash is no verdict.
+            (Some(theirs), _) if theirs.is_empty() => continue,
             (None, None) => tally.accepted += 1,
             (None, Some(ours)) => {
                 false_errors += 1;

@@ -66,7 +66,7 @@ impl Assembler {
         }
     }
 
-    /// Why it refuses a text, if it does.
+    /// Why it refuses a text, if it does. The reason is empty after a crash.
     fn objection(&self, text: &str) -> Option<String> {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("module.ptx"), text).unwrap();
@@ -74,7 +74,7 @@ impl Assembler {
         command.args(&self.arguments).args(["-w", "module.ptx"]);
         let output = command.current_dir(&folder).output().unwrap();
         let log = String::from_utf8_lossy(&output.stderr);
-        (!output.status.success()).then(|| log.lines().next().unwrap_or("crashed").to_owned())
+        (!output.status.success()).then(|| log.lines().next().unwrap_or_default().to_owned())
     }
 }
 

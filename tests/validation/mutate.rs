@@ -62,7 +62,8 @@ pub const MUTATIONS: [(&str, Mutation); 15] = [
     }),
     ("argument", wrong_argument),
     ("launch bounds", |lines, random| {
-        let at = line(lines, random, |line| line == "{")?;
+        let at = lines.iter().rposition(|line| line.contains(".entry"))?;
+        let at = at + lines[at..].iter().position(|&line| line == "{")?;
         let directive = random.word(".maxntid .reqntid .maxnreg .minnctapersm .maxclusterrank");
         Some((
             at,
