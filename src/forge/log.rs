@@ -125,7 +125,7 @@ mod tests {
                 prop_assert!(!line.trim_start().starts_with("::") && !line.contains("##["));
             }
             let line = Log::WorkflowCommands.line(Level::Error, &text, Some(&place(&text)), &text);
-            prop_assert!(!line.contains(['\r', '\n', '\u{1b}']) && !line.contains("##["));
+            prop_assert!(!line.contains(['\r', '\n', '\x1b']) && !line.contains("##["));
             let (properties, _) = line[2..].split_once("::").unwrap();
             prop_assert_eq!(properties.split(',').count(), 3);
         }

@@ -147,7 +147,7 @@ fn sentence(finding: &Finding) -> String {
     if !Standing::of(finding).is_blocking() {
         return message;
     }
-    let is_outside_code = |&at: &usize| message[..at].matches('`').count() % 2 == 0;
+    let is_outside_code = |&at: &usize| message[..at].matches('`').count().is_multiple_of(2);
     let mut pauses = message.match_indices([':', ';']).map(|(at, _)| at);
     let (gist, rest) = message.split_at(pauses.find(is_outside_code).unwrap_or(message.len()));
     format!("**{}**{rest}", gist.trim_end())
