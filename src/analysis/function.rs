@@ -17,9 +17,10 @@ pub struct Function<'a> {
     sizes: Vec<u8>,
     /// From the parser's number for a register to ours plus one.
     numbers: Vec<u32>,
-    /// What each instruction writes and then what it reads, one after another.
-    operands: Vec<u32>,
-    /// Where in `operands` each instruction's writes, and then its reads, start.
+    /// What each instruction reads and then what it writes, one after another. A pass over a whole
+    /// block is then one loop, which is much faster than a short loop for each instruction.
+    operands: Vec<Operand>,
+    /// Where in `operands` each instruction's reads, and then its writes, start.
     starts: Vec<u32>,
 }
 
@@ -33,13 +34,23 @@ pub struct Register {
     pub last_write: u32,
 }
 
+/// A register, as one instruction names it.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub register: u32,
+    pub instruction: u32,
+    pub is_read: bool,
+    /// Whether it ends the register's earlier value. A guarded write may keep it, if there is one.
+    pub overwrites: bool,
+}
+
 impl<'a> Function<'a> {
     pub fn new(body: &'a Body<'a>) -> Self {
         let operations = Operation::all(body);
         let mut function = Self {
             body,
             flow: Flow::with(body, &operations),
-            registers: Vec::new(),
+            registers: Vec::with_capacity(body.instructions.len()),
             operations,
             sizes: body.declarations.iter().map(size).collect(),
             numbers: vec![0; body.register_count as usize],
@@ -53,6 +64,7 @@ impl<'a> Function<'a> {
         function
     }
 
+    #[inline]
     pub fn operation(&self, instruction: usize) -> Operation {
         self.operations[self.body.instructions[instruction].opcode as usize]
     }
@@ -67,13 +79,18 @@ impl<'a> Function<'a> {
         &terms[terms.iter().take_while(|term| term.operand == 0).count()..]
     }
 
-    pub fn writes(&self, instruction: usize) -> &[u32] {
-        &self.operands[self.span(instruction * 2)]
+    /// Without its guard.
+    pub fn reads(&self, instruction: usize) -> &[Operand] {
+        self.between(instruction * 2, instruction * 2 + 1)
     }
 
-    /// Without its guard.
-    pub fn reads(&self, instruction: usize) -> &[u32] {
-        &self.operands[self.span(instruction * 2 + 1)]
+    pub fn writes(&self, instruction: usize) -> &[Operand] {
+        self.between(instruction * 2 + 1, instruction * 2 + 2)
+    }
+
+    /// All that these instructions read and write, in the order in which they do.
+    pub fn operands(&self, instructions: Range<usize>) -> &[Operand] {
+        self.between(instructions.start * 2, instructions.end * 2)
     }
 
     /// The index in `registers` of the register that an operand's term names.
@@ -84,8 +101,8 @@ impl<'a> Function<'a> {
         }
     }
 
-    fn span(&self, index: usize) -> Range<usize> {
-        self.starts[index] as usize..self.starts[index + 1] as usize
+    fn between(&self, from: usize, to: usize) -> &[Operand] {
+        &self.operands[self.starts[from] as usize..self.starts[to] as usize]
     }
 
     fn add(&mut self, index: usize, instruction: &Instruction) {
@@ -93,29 +110,42 @@ impl<'a> Function<'a> {
         let kind = self.operation(index).kind;
         let results = terms.iter().take_while(|term| is_result(kind, term));
         let (results, mut read) = terms.split_at(results.count());
-        for term in results {
-            if let Some(register) = self.note(term) {
-                if register.writes == 0 {
-                    register.first_write = index as u32;
-                }
-                register.writes = register.writes.saturating_add(1);
-                register.last_write = index as u32;
-            }
-        }
-        self.starts.push(self.operands.len() as u32);
         // It accumulates in place.
         if kind == Kind::Tensor(TensorFamily::Wgmma) {
             read = terms;
         }
+        let is_guarded = self.body.guard(instruction).is_some();
+        let operand = |register, is_read, overwrites| Operand {
+            register,
+            instruction: index as u32,
+            is_read,
+            overwrites,
+        };
         for term in read {
-            self.note(term);
+            if let Some(number) = self.number(term) {
+                self.operands.push(operand(number, true, false));
+            }
+        }
+        self.starts.push(self.operands.len() as u32);
+        for term in results {
+            if let Some(number) = self.number(term) {
+                let register = &mut self.registers[number as usize];
+                let is_first = register.writes == 0;
+                if is_first {
+                    register.first_write = index as u32;
+                }
+                register.writes = register.writes.saturating_add(1);
+                register.last_write = index as u32;
+                self.operands
+                    .push(operand(number, false, is_first || !is_guarded));
+            }
         }
         self.starts.push(self.operands.len() as u32);
     }
 
-    /// Adds a register to `operands`.
+    /// The same as [`Self::register`], but gives a new register its number.
     #[inline(always)]
-    fn note(&mut self, term: &Term) -> Option<&mut Register> {
+    fn number(&mut self, term: &Term) -> Option<u32> {
         let Value::Register { id, declaration } = term.value else {
             return None;
         };
@@ -129,8 +159,7 @@ impl<'a> Function<'a> {
             });
             *number = self.registers.len() as u32;
         }
-        self.operands.push(*number - 1);
-        Some(&mut self.registers[*number as usize - 1])
+        Some(*number - 1)
     }
 }
 

@@ -3,7 +3,7 @@
 //! Registers are solved 64 at a time, and only over the blocks in which one of them is live, so
 //! the work follows the size of the answer rather than blocks times registers.
 
-use super::function::Function;
+use super::function::{Function, Operand};
 use super::operation::Kind;
 use super::values::{Values, Variation};
 use crate::ptx::{Group, Value};
@@ -58,7 +58,6 @@ struct Live {
     /// For each register, the block in which it is live, plus one. No block has to clear it.
     marks: Vec<u32>,
     mark: u32,
-    size: u32,
 }
 
 impl<'a> Liveness<'a> {
@@ -77,10 +76,15 @@ impl<'a> Liveness<'a> {
         let mut pressure = vec![0; self.function.body.instructions.len()];
         let mut live = self.nothing();
         for block in self.function.flow.reachable() {
-            self.enter_from_below(block, &mut live);
-            for instruction in self.function.flow.instructions(block).rev() {
-                pressure[instruction] = live.size;
-                self.step_back(instruction, &mut live);
+            let instructions = self.function.flow.instructions(block);
+            let mut size = self.enter_from_below(block, &mut live);
+            // Each instruction's entry first holds how much more is live before it than after.
+            for operand in self.function.operands(instructions.clone()).iter().rev() {
+                let change = &mut pressure[operand.instruction as usize];
+                *change = self.step_back(operand, &mut live).wrapping_add(*change);
+            }
+            for entry in pressure[instructions].iter_mut().rev() {
+                size = size.wrapping_add(std::mem::replace(entry, size));
             }
         }
         pressure
@@ -91,8 +95,9 @@ impl<'a> Liveness<'a> {
         let block = self.function.flow.block_of(instruction);
         let mut live = self.nothing();
         self.enter_from_below(block, &mut live);
-        for later in (instruction + 1..self.function.flow.instructions(block).end).rev() {
-            self.step_back(later, &mut live);
+        let later = instruction + 1..self.function.flow.instructions(block).end;
+        for operand in self.function.operands(later).iter().rev() {
+            self.step_back(operand, &mut live);
         }
         let all = 0..self.storage.len() as u32;
         let registers = all.filter(|&register| live.marks[register as usize] == live.mark);
@@ -105,7 +110,6 @@ impl<'a> Liveness<'a> {
         Live {
             marks: vec![0; self.storage.len()],
             mark: 0,
-            size: 0,
         }
     }
 
@@ -113,24 +117,11 @@ impl<'a> Liveness<'a> {
         self.storage[register as usize].size.into()
     }
 
-    /// The stored values that an instruction needs.
+    /// The register that an operand keeps alive or ends.
     #[inline]
-    fn reads(&self, instruction: usize) -> impl Iterator<Item = u32> {
-        let all = self.function.reads(instruction).iter();
-        all.map(|&register| self.storage[register as usize].root)
-    }
-
-    /// The registers whose earlier values an instruction ends. A guarded write may keep the old
-    /// value, if there is one.
-    #[inline]
-    fn overwrites(&self, instruction: usize) -> impl Iterator<Item = u32> {
-        let body = self.function.body;
-        let is_guarded = body.guard(&body.instructions[instruction]).is_some();
-        let is_first = move |register: u32| {
-            self.function.registers[register as usize].first_write as usize == instruction
-        };
-        let all = self.function.writes(instruction).iter().copied();
-        all.filter(move |&register| !is_guarded || is_first(register))
+    fn stored(&self, operand: &Operand) -> u32 {
+        let root = self.storage[operand.register as usize].root;
+        std::hint::select_unpredictable(operand.is_read, root, operand.register)
     }
 
     fn live_out(&self, block: u32) -> impl Iterator<Item = Bits> {
@@ -139,24 +130,29 @@ impl<'a> Liveness<'a> {
         own.map(|(_, bits)| *bits)
     }
 
-    fn enter_from_below(&self, block: u32, live: &mut Live) {
-        (live.mark, live.size) = (block + 1, 0);
-        for register in self.live_out(block).flat_map(Bits::registers) {
-            live.marks[register as usize] = live.mark;
-            live.size += self.size(register);
+    /// Returns the machine registers in use at the block's end.
+    fn enter_from_below(&self, block: u32, live: &mut Live) -> u32 {
+        live.mark = block + 1;
+        let mut size = 0;
+        for bits in self.live_out(block) {
+            for register in bits.registers() {
+                live.marks[register as usize] = live.mark;
+                size += self.size(register);
+            }
         }
+        size
     }
 
+    /// Returns by how many machine registers what is live grows, as a wrapping difference.
     #[inline(always)]
-    fn step_back(&self, instruction: usize, live: &mut Live) {
-        for register in self.overwrites(instruction) {
-            let before = std::mem::take(&mut live.marks[register as usize]);
-            live.size -= self.size(register) * u32::from(before == live.mark);
-        }
-        for register in self.reads(instruction) {
-            let before = std::mem::replace(&mut live.marks[register as usize], live.mark);
-            live.size += self.size(register) * u32::from(before != live.mark);
-        }
+    fn step_back(&self, operand: &Operand, live: &mut Live) -> u32 {
+        let register = self.stored(operand);
+        let mark = &mut live.marks[register as usize];
+        let was_live = *mark == live.mark;
+        let is_live = operand.is_read | (was_live & !operand.overwrites);
+        *mark = live.mark * u32::from(is_live);
+        let change = u32::from(is_live).wrapping_sub(was_live.into());
+        change.wrapping_mul(self.size(register))
     }
 
     /// For each word, the blocks that mention it.
@@ -166,19 +162,20 @@ impl<'a> Liveness<'a> {
         let mut current = vec![Mention::default(); words];
         let mut touched = Vec::new();
         for block in self.function.flow.reachable() {
-            let mut note = |register: u32, read: u64, written: u64| {
+            for operand in self
+                .function
+                .operands(self.function.flow.instructions(block))
+            {
+                let register = self.stored(operand);
+                let bit = |is_set: bool| u64::from(is_set) << (register % 64);
                 let mention = &mut current[register as usize / 64];
-                if mention.read_first | mention.overwritten == 0 {
+                if mention.read_first | mention.overwritten == 0
+                    && (operand.is_read | operand.overwrites)
+                {
                     touched.push(register as usize / 64);
                 }
-                mention.read_first |= read & !mention.overwritten;
-                mention.overwritten |= written;
-            };
-            for instruction in self.function.flow.instructions(block) {
-                self.reads(instruction)
-                    .for_each(|register| note(register, bit(register), 0));
-                self.overwrites(instruction)
-                    .for_each(|register| note(register, 0, bit(register)));
+                mention.read_first |= bit(operand.is_read) & !mention.overwritten;
+                mention.overwritten |= bit(operand.overwrites);
             }
             for word in touched.drain(..) {
                 all[word].push(Mention {
@@ -243,10 +240,6 @@ impl Bits {
             Some(self.word * 64 + lowest)
         })
     }
-}
-
-fn bit(register: u32) -> u64 {
-    1 << (register % 64)
 }
 
 /// Leaves out what seldom takes a thread's own register: constants, values that are the same in

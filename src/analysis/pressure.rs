@@ -59,7 +59,9 @@ pub fn demand(function: &Function, along: &[u32]) -> Demand {
                     if !matches!(access.space, Some(Space::Param | Space::Const))
                         && !results.is_empty() =>
                 {
-                    let sizes = results.iter().map(|&r| function.registers[r as usize].size);
+                    let sizes = results
+                        .iter()
+                        .map(|result| function.registers[result.register as usize].size);
                     later_loads += sizes.map(u32::from).sum::<u32>();
                 }
                 _ if results.is_empty() => anchored = anchored.max(live),
@@ -100,7 +102,7 @@ fn definitions(function: &Function, liveness: &Liveness, at: usize) -> Vec<(usiz
     let definitions = live.filter_map(|(register, size)| {
         let write = last_write(register);
         let instruction = match (function.operation(write).kind, function.reads(write)) {
-            (Kind::Copy, &[source]) => last_write(source),
+            (Kind::Copy, &[source]) => last_write(source.register),
             _ => write,
         };
         Some((function.body.line_key(instruction)?, instruction, size))

@@ -99,6 +99,9 @@ impl<'a> Recorded<'a> {
 
 /// The innermost of the frames that are most the project's own; the kernel's if all are installed.
 pub fn own_line(frames: &[SourceLine]) -> Option<&SourceLine> {
+    if frames.len() < 2 {
+        return frames.first();
+    }
     let owned = frames
         .iter()
         .map(|frame| (Recorded::new(&frame.path).owner(), frame));

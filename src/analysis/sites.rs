@@ -10,7 +10,7 @@ pub const MOST_SITES: usize = 8;
 
 /// Counts `occurrences`, and keeps the most telling of each source line: the weightiest first,
 /// then those in loops, then the earliest.
-pub fn tally(body: &Body, mut occurrences: Vec<Occurrence>) -> Tally {
+pub fn tally(body: &Body, mut occurrences: Vec<Occurrence>, most_sites: usize) -> Tally {
     occurrences.sort_by_key(|occurrence| Reverse((occurrence.weight, occurrence.in_loop)));
     let (mut sites, mut lines) = (Vec::new(), Vec::new());
     let mut previous = 0;
@@ -26,7 +26,7 @@ pub fn tally(body: &Body, mut occurrences: Vec<Occurrence>) -> Tally {
             lines.push(line);
         }
         sites.push(site(body, *occurrence));
-        if sites.len() == MOST_SITES {
+        if sites.len() == most_sites {
             break;
         }
     }

@@ -60,7 +60,17 @@ pub struct SharedVariable {
 }
 
 impl Summary {
+    /// With several places for each fact, so that a comparison can tell which one is new.
     pub fn of(module: &Module, body: &Body) -> Self {
+        Self::new(module, body, sites::MOST_SITES)
+    }
+
+    /// With the one place for each fact that a lint shows, which is faster.
+    pub fn brief(module: &Module, body: &Body) -> Self {
+        Self::new(module, body, 1)
+    }
+
+    fn new(module: &Module, body: &Body, most_sites: usize) -> Self {
         let function = Function::new(body);
         let values = Values::of(&function);
         let slow_path = SlowPath::find(&function, &values);
@@ -78,7 +88,7 @@ impl Summary {
             });
         let declared = |space| body.declarations.iter().filter(move |d| d.space == space);
         let local_bytes = declared(Space::Local).fold(0, |end, local| local.place_after(end));
-        let tally = |occurrences| sites::tally(body, occurrences);
+        let tally = |occurrences| sites::tally(body, occurrences, most_sites);
         let width = |widths: Widths| Width {
             wide: tally(widths.wide),
             long: widths.long,

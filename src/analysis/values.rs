@@ -1,6 +1,6 @@
 //! What each register holds, as far as one pass can tell: how much it varies and where it points.
 
-use super::function::Function;
+use super::function::{Function, Operand};
 use super::operation::{Access, Direction, Kind};
 use crate::ptx::{Group, ItemKind, Space, Term, Value};
 
@@ -78,7 +78,7 @@ impl<'a> Values<'a> {
         values
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_term(&self, term: &Term) -> Held {
         match term.value {
             Value::Register { .. } => self
@@ -109,6 +109,7 @@ impl<'a> Values<'a> {
         address.map_or(Pointer::Unknown, |terms| self.sum(terms).pointer)
     }
 
+    #[inline(never)]
     fn of_name(&self, term: &Term) -> Held {
         let body = self.function.body;
         let (space, name) = match term.value {
@@ -177,7 +178,7 @@ impl<'a> Values<'a> {
             },
             _ => return,
         };
-        for &register in function.writes(instruction) {
+        for &Operand { register, .. } in function.writes(instruction) {
             let held = &mut self.held[register as usize];
             if function.registers[register as usize].writes == 1 {
                 *held = result;
