@@ -8,8 +8,8 @@ RUN cargo build --release --locked --bin ptxlint
 FROM debian:bookworm-slim AS runtime
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends ca-certificates python3-pip \
-    && rm -rf /usr/lib/*/gconv /usr/lib/*/perl* /usr/share/info /usr/share/locale /usr/share/man /usr/share/perl* \
-        /usr/share/zoneinfo /var/cache/* /var/lib/apt/lists/* /var/log/* \
+    && rm -rf /usr/bin/perl* /usr/lib/*/gconv /usr/lib/*/*perl* /usr/share/info /usr/share/locale /usr/share/man \
+        /usr/share/perl* /usr/share/zoneinfo /var/cache/* /var/lib/apt/lists/* /var/lib/dpkg/info /var/log/* \
     && find /usr/share/doc -type f ! -name copyright -delete \
     && find /usr/lib -name __pycache__ -prune -exec rm -r {} + \
     && python3 -m pip download --help >/dev/null

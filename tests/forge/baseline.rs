@@ -6,6 +6,8 @@ use crate::stand_in::world::{
 };
 use crate::stand_in::{Fault, Reply};
 
+type Mishap = fn(&mut World);
+
 fn expired(world: &mut World) {
     world.expire(BASE_RUN);
 }
@@ -139,7 +141,7 @@ fn a_base_build_that_is_still_running_is_waited_for() {
 
 #[test]
 fn the_nearest_ancestor_stands_in_and_the_report_says_so() {
-    let cases: [(fn(&mut World), &str); 4] = [
+    let cases: [(Mishap, &str); 4] = [
         (
             |world| world.forget(BASE_RUN),
             "has no build with such an artifact",
@@ -209,7 +211,7 @@ fn a_first_adoption_passes_with_a_notice_unless_told_to_fail() {
 
 #[test]
 fn a_lost_baseline_fails_with_the_remedy_unless_told_to_pass() {
-    let only_a_descendant: fn(&mut World) = |world| {
+    let only_a_descendant: Mishap = |world| {
         world.forget(BASE_RUN);
         world.commits.push((OTHER, vec![BASE]));
         world.build(Run::push(60, OTHER), Code::Spilling);
@@ -333,7 +335,7 @@ fn unzipped_artifacts_are_read_whatever_their_names() {
 
 #[test]
 fn a_head_without_code_never_passes() {
-    let cases: [(fn(&mut World), &str); 3] = [
+    let cases: [(Mishap, &str); 3] = [
         (
             |world| world.artifacts.retain(|artifact| artifact.run != HEAD_RUN),
             "no artifact `ptx`",
