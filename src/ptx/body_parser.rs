@@ -126,24 +126,20 @@ impl<'a> Parser<'a> {
         if self.body.locations.last().copied() != self.lexer.location {
             self.body.locations.extend(self.lexer.location);
         }
-        let mut next = self.lexer.next();
-        if next.kind == Kind::Punct(b':') && !guarded {
-            return self.label(word);
-        }
         let mut opcode = Cow::Borrowed(self.lexer.text(word));
-        // Inline assembly may put spaces between modifiers.
-        while next.kind == Kind::Directive {
-            opcode.to_mut().push_str(self.lexer.text(next));
-            next = self.lexer.next();
+        let ahead = operands::after_spaces(&self.lexer);
+        if let Some(b'%' | b'[' | b'{') = self.lexer.source().as_bytes().get(ahead) {
+            self.lexer.seek(ahead as u32);
+        } else if !guarded && self.lexer.eat(b':') {
+            return self.label(word);
+        } else {
+            // Inline assembly may put spaces between modifiers.
+            while let Some(modifier) = self.lexer.take(Kind::Directive) {
+                opcode.to_mut().push_str(self.lexer.text(modifier));
+            }
         }
         let is_call = opcode.starts_with("call");
-        operands::parse(
-            &mut self.lexer,
-            next,
-            is_call,
-            &self.names,
-            &mut self.body.terms,
-        )?;
+        operands::parse(&mut self.lexer, is_call, &self.names, &mut self.body.terms)?;
         let opcode = self.intern(opcode);
         self.body.instructions.push(Instruction {
             offset: first.start,

@@ -17,6 +17,7 @@ mod module;
 mod names;
 mod operands;
 mod reach;
+mod registers;
 mod shape;
 mod signature;
 mod slice;

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::registers::Registers;
 use super::{Declaration, Space, Value};
 
 #[derive(Default)]
@@ -20,8 +21,7 @@ pub struct Names<'a> {
     open: Vec<(u32, usize)>,
     /// The parent of every scope that ever opened; scope N is at N - 1.
     parents: Vec<u32>,
-    /// Whether a name such as `%r1` is declared singly. Otherwise one look-up finds a register.
-    has_numbered_register: bool,
+    pub registers: Registers,
     pub register_count: u64,
 }
 
@@ -58,6 +58,7 @@ impl<'a> Names<'a> {
         for index in self.visible.drain(length..).rev() {
             let entry = &self.entries[index as usize];
             let table = if entry.range.is_some() {
+                self.registers.forget(entry.name);
                 &mut self.ranges
             } else {
                 &mut self.single
@@ -100,13 +101,16 @@ impl<'a> Names<'a> {
             &mut self.single
         };
         let shadows = table.insert(name, index);
-        self.has_numbered_register |= range.is_none()
-            && name.starts_with('%')
-            && name.ends_with(|c: char| c.is_ascii_digit());
         let first_register =
             (declaration.space == Space::Reg).then_some(self.register_count as u32);
         if first_register.is_some() {
             self.register_count = self.register_count.saturating_add(range.unwrap_or(1));
+        }
+        match (range, first_register, numbered(name)) {
+            (Some(count), Some(first), _) => self.registers.set(name, count as u32, first, index),
+            (Some(_), None, _) => self.registers.forget(name),
+            (None, _, Some((prefix, _))) => self.registers.forget(prefix),
+            (None, _, None) => {}
         }
         self.entries.push(Entry {
             name,
@@ -140,11 +144,8 @@ impl<'a> Names<'a> {
     /// The innermost declaration that covers a name, and the name's number within it.
     #[inline]
     fn find(&self, name: &str) -> Option<(u32, u32)> {
-        let ranged = self.find_in_range(name);
-        if ranged.is_some() && !self.has_numbered_register && name.starts_with('%') {
-            return ranged;
-        }
-        ranged.max(self.single.get(name).map(|&index| (index, 0)))
+        self.find_in_range(name)
+            .max(self.single.get(name).map(|&index| (index, 0)))
     }
 
     #[inline]

@@ -28,24 +28,79 @@ const FIRST: Pending = Pending {
     complete: false,
 };
 
-/// Reads from `token` through the `;`. On a fault the lexer stands before the offending token.
+impl Pending {
+    /// After a term.
+    fn completed(self) -> Self {
+        Self {
+            operand: self.operand,
+            group: self.group,
+            complete: true,
+            ..FIRST
+        }
+    }
+
+    /// After a comma.
+    fn following(self) -> Self {
+        match self.group {
+            Group::Bare | Group::Second => Self {
+                operand: self.operand.saturating_add(1),
+                ..FIRST
+            },
+            _ => Self {
+                complete: false,
+                ..self
+            },
+        }
+    }
+
+    fn term(self, value: Value, offset: u32) -> Term {
+        Term {
+            value,
+            offset,
+            operand: self.operand,
+            group: self.group,
+            negated: self.negated || self.minus,
+            selected: false,
+            continues: self.continues,
+        }
+    }
+}
+
+/// Reads through the `;`. On a fault the lexer stands before the offending token.
 ///
 /// Parentheses are lists in a call, and elsewhere only group a constant expression.
 #[inline]
 pub fn parse(
     lexer: &mut Lexer,
-    mut token: Token,
     is_call: bool,
     names: &Names,
     terms: &mut Vec<Term>,
 ) -> Result<(), Fault> {
-    if token.kind == Kind::Punct(b';') {
-        return Ok(());
-    }
+    let (text, start) = (lexer.source().as_bytes(), lexer.position());
     let mut next = FIRST;
     let mut just_opened = false;
     loop {
         let was_just_opened = std::mem::take(&mut just_opened);
+        let at = after_spaces(lexer);
+        if !next.complete
+            && !next.computed
+            && let Some((register, length, end)) = names.registers.read(&text[at..])
+        {
+            terms.push(next.term(register, at as u32));
+            next = next.completed();
+            let is_last = end == b';' && next.group == Group::Bare;
+            lexer.seek((at + length) as u32 + u32::from(is_last || end == b','));
+            if is_last {
+                return Ok(());
+            }
+            if end == b',' {
+                next = next.following();
+            }
+            continue;
+        }
+        let is_first = lexer.position() == start;
+        lexer.seek(at as u32);
+        let mut token = lexer.next();
         let mut open = |next: &mut Pending, group| {
             (next.group, next.continues, next.complete) = (group, next.complete, false);
             just_opened = true;
@@ -61,21 +116,12 @@ pub fn parse(
                     return Err(fault(lexer, token, "expected a constant"));
                 }
                 terms.push(term);
-                next = Pending {
-                    operand: next.operand,
-                    group: next.group,
-                    complete: true,
-                    ..FIRST
-                };
+                next = next.completed();
             }
-            (Kind::Punct(b';'), Group::Bare | Group::Second, true) => return Ok(()),
-            (Kind::Punct(b','), Group::Bare | Group::Second, true) => {
-                next = Pending {
-                    operand: next.operand.saturating_add(1),
-                    ..FIRST
-                };
+            (Kind::Punct(b';'), Group::Bare | Group::Second, complete) if complete || is_first => {
+                return Ok(());
             }
-            (Kind::Punct(b','), _, true) => next.complete = false,
+            (Kind::Punct(b','), _, true) => next = next.following(),
             // After a value, `[` indexes an array.
             (Kind::Punct(b'['), Group::Bare, _) => open(&mut next, Group::Address),
             (Kind::Punct(b'{'), Group::Bare, false) => open(&mut next, Group::Vector),
@@ -84,10 +130,7 @@ pub fn parse(
             (Kind::Punct(b')'), Group::List, false) | (Kind::Punct(b'}'), Group::Vector, false)
                 if was_just_opened =>
             {
-                terms.push(Term {
-                    value: Value::Empty,
-                    ..term(lexer, token, next, names)
-                });
+                terms.push(next.term(Value::Empty, token.start));
                 (next.group, next.complete) = (Group::Bare, true);
             }
             (Kind::Punct(b']'), Group::Address, true)
@@ -136,8 +179,17 @@ pub fn parse(
                 return Err(fault(lexer, token, message));
             }
         }
-        token = lexer.next();
     }
+}
+
+/// Where the next token or comment starts.
+#[inline(always)]
+pub fn after_spaces(lexer: &Lexer) -> usize {
+    let (text, mut at) = (lexer.source().as_bytes(), lexer.position() as usize);
+    while matches!(text.get(at), Some(b' ' | b'\t' | b'\n')) {
+        at += 1;
+    }
+    at
 }
 
 /// Whether it picks a lane of a vector, when a space sets it apart from the name.
@@ -193,13 +245,9 @@ fn term(lexer: &Lexer, token: Token, pending: Pending, names: &Names) -> Term {
         }),
     };
     Term {
-        value,
-        offset: token.start,
-        operand: pending.operand,
-        group: pending.group,
         negated: pending.negated || (pending.minus && token.kind != Kind::Number),
         selected,
-        continues: pending.continues,
+        ..pending.term(value, token.start)
     }
 }
 
