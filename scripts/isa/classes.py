@@ -81,6 +81,9 @@ def variations(place: int, operand: str) -> Iterator[tuple[str, str]]:
     first, bar, second = operand.partition("|")
     element, _, length = first.partition("*")
     for kind, examples in KINDS.items():
+        # Before a `|`, anything but a name is a syntax error, and each of those ends a run.
+        if bar and not length and kind not in (*REGISTER_TYPES, "_"):
+            continue
         for example in examples:
             # A later `_`, and `!` in braces, are syntax errors.
             if kind != "_" or place == 0:
@@ -89,7 +92,7 @@ def variations(place: int, operand: str) -> Iterator[tuple[str, str]]:
                 if example in ADDRESSABLE.get(kind, []):
                     yield f"[{kind}]", f"[{example}]"
                 continue
-            if kind == "!pred":
+            if kind == "!pred" or (bar and not length):
                 continue
             yield f"{{{kind}}}", f"{example}*{length or 1}{bar}{second}"
             if length not in ("", "1") and kind not in REGISTER_TYPES:

@@ -251,6 +251,7 @@ fn term(lexer: &Lexer, token: Token, pending: Pending, names: &Names) -> Term {
     }
 }
 
+#[inline(always)]
 pub fn number(text: &str, minus: bool) -> Value {
     match text.as_bytes() {
         [b'0', b'f' | b'F', ..] => Value::Float { bits: 32 },

@@ -190,6 +190,10 @@ impl<'a> Function<'a> {
         {
             self.odd_guard(guard, at);
         }
+        let last = seen.form.and_then(|form| seen.opcode.forms.get(form));
+        if role != Role::Call && last.is_some_and(|form| self.matcher.surely_fits(form, terms)) {
+            return;
+        }
         for term in terms {
             match term.value {
                 Value::Register { .. } | Value::Integer(_) | Value::Float { .. } => {}
@@ -199,7 +203,6 @@ impl<'a> Function<'a> {
                 _ => self.name(term, at, role == Role::Branch),
             }
         }
-        let last = seen.form.and_then(|form| seen.opcode.forms.get(form));
         if last.is_none_or(|form| self.matcher.check(form, terms).is_err()) {
             self.other_form(instruction, at, seen);
         }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 use foldhash::HashMap;
 
 use super::isa::{ISA, Section};
-use super::kind::Class;
+use super::kind::{Class, Kind, Kinds};
 use super::need::Need;
 
 static KNOWN: LazyLock<RwLock<HashMap<Box<str>, Arc<Opcode>>>> = LazyLock::new(RwLock::default);
@@ -39,6 +39,8 @@ pub struct Form {
     pub operands: Vec<Operand>,
     /// Whether any further operands may follow, which we do not judge.
     pub is_open: bool,
+    /// For each operand, the kinds that fit it whatever their value and the module's header.
+    pub sure: Vec<Kinds>,
     pub need: &'static Need,
     /// The instruction's name, if all its forms need as much as this one.
     pub plain_name: Option<&'static str>,
@@ -58,6 +60,26 @@ pub enum Operand {
 }
 
 impl Operand {
+    fn sure_kinds(self, has_wide_address: bool) -> Kinds {
+        let Self::Value {
+            class,
+            paired: false,
+            ..
+        } = self
+        else {
+            return Kinds::default();
+        };
+        let is_in_doubt = |kind: Kind| match kind.base() {
+            Some(base) => has_wide_address && base.is_32_bit_integer(),
+            None => kind == Kind::INTEGER && !class.refused_values.is_empty(),
+        };
+        class
+            .bare
+            .iter()
+            .filter(|&kind| !is_in_doubt(kind))
+            .collect()
+    }
+
     /// Reads a class's number with `*4` or `|`, or a tuple's count of commas in brackets.
     pub fn parse(word: &str) -> Option<Self> {
         if let Some(commas) = word.strip_prefix('[') {
@@ -124,12 +146,13 @@ impl Opcode {
                     continue;
                 };
                 opcode.extras.clone_from(&fit.extras);
+                let is_open = operands.ends_with("...");
+                let operands = operands.split_ascii_whitespace().filter_map(Operand::parse);
+                let sure = |operand: Operand| operand.sure_kinds(opcode.has_wide_address);
                 opcode.forms.push(Form {
-                    operands: operands
-                        .split_ascii_whitespace()
-                        .filter_map(Operand::parse)
-                        .collect(),
-                    is_open: operands.ends_with("..."),
+                    sure: operands.clone().map(sure).collect(),
+                    operands: operands.collect(),
+                    is_open,
                     need,
                     plain_name: is_least(need, section.name, sections).then_some(section.name),
                 });

@@ -87,7 +87,36 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    /// Whether the operands are only scalar registers, numbers and `[register+number]`, and all
+    /// fit. That is nearly every instruction, and nothing more can be wrong with one.
     #[inline]
+    pub fn surely_fits(&self, form: &Form, terms: &[Term]) -> bool {
+        let mut count = 0;
+        for term in terms {
+            let kind = match term.value {
+                Value::Register { declaration, .. } => match self.declared[declaration as usize] {
+                    (kind, 1) => kind,
+                    _ => None,
+                },
+                Value::Integer(_) if term.continues => continue,
+                Value::Integer(_) | Value::Float { .. } => self.kind(term),
+                _ => None,
+            };
+            let kind = match term.group {
+                Group::Bare => kind,
+                Group::Address => kind.and_then(Kind::in_brackets),
+                _ => None,
+            };
+            let is_odd = term.negated | term.selected | (usize::from(term.operand) != count);
+            let expected = form.sure.get(count).zip(kind);
+            if is_odd || !expected.is_some_and(|(kinds, kind)| kinds.has(kind)) {
+                return false;
+            }
+            count += 1;
+        }
+        count == form.sure.len()
+    }
+
     pub fn check(&self, form: &Form, terms: &[Term]) -> Result<(), Mismatch> {
         let given = terms.last().map_or(0, |last| usize::from(last.operand) + 1);
         if given != form.operands.len() && !(form.is_open && given > form.operands.len()) {
