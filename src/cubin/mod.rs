@@ -12,6 +12,7 @@ mod sass;
 use anyhow::{Context, Result};
 
 use crate::model::{Bounds, Figures, RegisterSource, Stack, Version};
+use crate::ptx::Digest;
 use attributes::Attribute;
 use file::{Cubin, Function};
 
@@ -43,7 +44,7 @@ pub struct Kernel {
     /// It accesses shared memory and has no static part. Beside a static part, only PTX tells.
     pub uses_dynamic_shared: bool,
     /// Covers the code, with callees, and the figures, but not the name.
-    pub digest: [u8; 32],
+    pub digest: Digest,
 }
 
 /// Reads the kernels of a cubin.
@@ -131,16 +132,40 @@ fn kernel(
         .value(Attribute::ParameterBytes)
         .unwrap_or(0)
         .into();
-    let mut digest = reach.code;
-    digest.update(format!("{bounds:?}{parameter_bytes}{figures:?}").as_bytes());
-    Ok(Kernel {
+    let mut kernel = Kernel {
         symbol,
         bounds,
         parameter_bytes,
         uses_dynamic_shared: reach.accesses_shared && figures.shared_bytes == 0,
         figures,
-        digest: digest.finalize().into(),
-    })
+        digest: Digest::default(),
+    };
+    let numbers = kernel.numbers().map(u64::to_le_bytes);
+    let mut code = reach.code;
+    kernel.digest = code.update(numbers.as_flattened()).finalize().into();
+    Ok(kernel)
+}
+
+impl Kernel {
+    /// All that is known of it, apart from its name and code.
+    pub fn numbers(&self) -> [u64; 12] {
+        let (bounds, figures) = (&self.bounds, &self.figures);
+        let numbers = [
+            bounds.max_threads.map(u64::from),
+            bounds.required_threads.map(u64::from),
+            bounds.max_registers.map(u64::from),
+            Some(self.parameter_bytes),
+            Some(figures.registers.into()),
+            Some(figures.shared_bytes),
+            figures.stack.map(|stack| stack.bytes),
+            figures.stack.map(|stack| stack.unbounded.into()),
+            figures.spills.map(|spills| spills.store_bytes),
+            figures.spills.map(|spills| spills.load_bytes),
+            figures.barriers.map(u64::from),
+            figures.code_bytes,
+        ];
+        numbers.map(|number| number.unwrap_or(u64::MAX))
+    }
 }
 
 /// The `N` bytes at `offset`, if there are that many.

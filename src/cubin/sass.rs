@@ -17,7 +17,8 @@ pub struct Encoding {
     width_shift: u32,
     store_local: &'static [u16],
     load_local: &'static [u16],
-    access_shared: &'static [u16],
+    /// An array, so that the search of all code is unrolled; a short list repeats its last.
+    access_shared: [u16; 5],
 }
 
 /// sm_50 to sm_62.
@@ -28,7 +29,7 @@ const MAXWELL: Encoding = Encoding {
     width_shift: 48,
     store_local: &[0xef50],
     load_local: &[0xef40],
-    access_shared: &[0xef48, 0xef58],
+    access_shared: [0xef48, 0xef58, 0xef58, 0xef58, 0xef58],
 };
 
 /// sm_70 and later.
@@ -40,7 +41,7 @@ const VOLTA: Encoding = Encoding {
     store_local: &[0x387, 0x987],
     load_local: &[0x983],
     // LDS, STS in two forms, LDSM and STSM.
-    access_shared: &[0x984, 0x388, 0x988, 0x83b, 0x844],
+    access_shared: [0x984, 0x388, 0x988, 0x83b, 0x844],
 };
 
 impl Encoding {
@@ -82,8 +83,9 @@ impl Encoding {
             .iter()
             .step_by(self.instruction_bytes / 8);
         starts.any(|start| {
-            self.access_shared
-                .contains(&self.opcode(u64::from_le_bytes(*start)))
+            let opcode = self.opcode(u64::from_le_bytes(*start));
+            let matches = self.access_shared.map(|shared| shared == opcode);
+            matches != [false; 5]
         })
     }
 

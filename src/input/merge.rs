@@ -3,6 +3,7 @@
 //! A build folder has the same kernel as PTX, cubin, object and library. Nothing is dropped
 //! unless what is kept is shown to be the same code, or what the linker made of it.
 
+use std::hash::Hash;
 use std::mem;
 
 use anyhow::Result;
@@ -240,19 +241,14 @@ fn drop_repeated_kernels(units: &mut [Unit]) {
 
 /// Each object's copy of a template has its own addresses of constants, so its code differs.
 /// A mangled name with the same figures and size of code is the same kernel.
-fn identity(arch: &str, kernel: &Kernel) -> blake3::Hash {
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(
-        format!(
-            "{arch} {} {:?}{:?}",
-            kernel.symbol, kernel.bounds, kernel.figures
-        )
-        .as_bytes(),
-    );
-    if !kernel.symbol.starts_with("_Z") {
-        hasher.update(&kernel.digest);
-    }
-    hasher.finalize()
+fn identity(arch: &str, kernel: &Kernel) -> impl Eq + Hash + use<> {
+    let code = (!kernel.symbol.starts_with("_Z")).then_some(kernel.digest);
+    (
+        arch.to_owned(),
+        kernel.symbol.clone(),
+        kernel.numbers(),
+        code,
+    )
 }
 
 /// The libraries in which each kernel was seen. Outside any library, it stands for all of them.
@@ -264,7 +260,7 @@ impl<K> Default for Seen<K> {
     }
 }
 
-impl<K: Eq + std::hash::Hash> Seen<K> {
+impl<K: Eq + Hash> Seen<K> {
     fn has(&self, key: &K, library: &Option<String>) -> bool {
         self.0
             .get(key)
