@@ -38,6 +38,8 @@ struct Home {
     inside: Option<(Arc<Tree>, String)>,
     /// What the paths that it records stand for.
     files: Memo<Option<(Arc<Tree>, Match)>>,
+    /// By symbol, which each architecture and each finding asks for again.
+    definitions: Memo<Option<Place>>,
 }
 
 impl Checkout {
@@ -90,6 +92,7 @@ impl Checkout {
             shown: module.replace('\\', "/"),
             inside,
             files: Memo::default(),
+            definitions: Memo::default(),
         })
     }
 
@@ -150,10 +153,12 @@ impl Checkout {
         if symbol.is_empty() || &*identity.arch == spirv::ARCH {
             return None;
         }
-        let name = pair::function_name(symbol);
-        self.trees(home).rev().find_map(|tree| {
-            let (file, line) = tree.definition(&name, symbol, &home.shown)?;
-            quote(PlaceKind::Definition, tree, &file, line)
+        home.definitions.get(symbol, || {
+            let name = pair::function_name(symbol);
+            self.trees(home).rev().find_map(|tree| {
+                let (file, line) = tree.definition(&name, symbol, &home.shown)?;
+                quote(PlaceKind::Definition, tree, &file, line)
+            })
         })
     }
 

@@ -11,7 +11,7 @@ use ptxlint::cubin;
 use ptxlint::input::{Inputs, discover};
 use ptxlint::model::Version;
 
-use crate::build::{Build, KERNELS, load_all, outline, output};
+use crate::build::{Build, KERNELS, load_all, outline};
 use crate::cubins::assert_agrees;
 use crate::support::{LINUX, bitsandbytes, corpus, fixture, ptxas};
 
