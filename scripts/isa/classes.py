@@ -6,14 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from assembler import REGISTER_TYPES
 from forms import Form, Judge, statement
 from grammar import Operands, Section
-from ptxas import REGISTER_TYPES
 
 # Examples of each kind of operand that src/validate/kind.rs knows. Any one accepted counts.
 ADDRESSABLE = {
     **{name: [name] for name in REGISTER_TYPES},
-    **{space: [f"{space}_array", f"{space}_word"] for space in ("global", "shared", "const")},
+    **{
+        space: [f"{space}_array", f"{space}_word"]
+        for space in ("global", "shared", "const")
+    },
     "local": ["local_array", "local_word"],
     "param": ["param_input", "param_array"],
     "integer": ["0", "1"],
@@ -37,7 +40,18 @@ KINDS = {
 VALUES = range(-2, 300)
 TELLING_VALUES = (-1, 0, 1, 2, 3, 255, 299)
 MOST_SAMPLES = 6
-ADDED_OPERANDS = ("b16", "b32", "b64", "pred", "0", "1", "[b64]", "b32*2", "b32*4", "b16*2")
+ADDED_OPERANDS = (
+    "b16",
+    "b32",
+    "b64",
+    "pred",
+    "0",
+    "1",
+    "[b64]",
+    "b32*2",
+    "b32*4",
+    "b16*2",
+)
 
 Class = frozenset[str]
 """Kinds, in brackets or braces where they stood in them, and each refused value as `!7`."""
@@ -65,7 +79,11 @@ def sample(group: list[Form]) -> list[Form]:
     missing = {pair for form in group for pair in enumerate(form.words)}
     chosen: list[Form] = []
     while not chosen or (missing and len(chosen) < MOST_SAMPLES):
-        chosen.append(max(group, key=lambda form: len(missing.intersection(enumerate(form.words)))))
+        chosen.append(
+            max(
+                group, key=lambda form: len(missing.intersection(enumerate(form.words)))
+            )
+        )
         missing -= set(enumerate(chosen[-1].words))
     return chosen
 
@@ -96,7 +114,10 @@ def variations(place: int, operand: str) -> Iterator[tuple[str, str]]:
                 continue
             yield f"{{{kind}}}", f"{example}*{length or 1}{bar}{second}"
             if length not in ("", "1") and kind not in REGISTER_TYPES:
-                yield f"{{{kind},}}", "{" + f"{element}," * (int(length) - 1) + example + "}"
+                yield (
+                    f"{{{kind},}}",
+                    "{" + f"{element}," * (int(length) - 1) + example + "}",
+                )
 
 
 def replaced(section: Section, form: Form, place: int, operand: str) -> str:
@@ -104,17 +125,23 @@ def replaced(section: Section, form: Form, place: int, operand: str) -> str:
     return statement(section.spell(form.words), operands)
 
 
-def accepted(judges: list[Judge], questions: list[tuple[Question, str]]) -> set[Question]:
+def accepted(
+    judges: list[Judge], questions: list[tuple[Question, str]]
+) -> set[Question]:
     """The questions to which any ptxas says yes for any of their statements."""
     found: set[Question] = set()
     for judge in judges:
         questions = [each for each in questions if each[0] not in found]
         results = judge.faults([text for _, text in questions])
-        found.update(question for (question, _), errors in zip(questions, results) if not errors)
+        found.update(
+            question for (question, _), errors in zip(questions, results) if not errors
+        )
     return found
 
 
-def find(judges: list[Judge], section: Section, forms: list[Form]) -> dict[Form, list[Class]]:
+def find(
+    judges: list[Judge], section: Section, forms: list[Form]
+) -> dict[Form, list[Class]]:
     """The class of each operand that we judge."""
     grouped = groups(section, forms)
     samples = [sample(group) for group in grouped]
@@ -123,7 +150,10 @@ def find(judges: list[Judge], section: Section, forms: list[Form]) -> dict[Form,
         for group, chosen in enumerate(samples)
         for form in chosen
         for place, operand in enumerate(judged(form.operands))
-        for word, other in [*variations(place, operand), *[("integer", operand)] * operand.isdigit()]
+        for word, other in [
+            *variations(place, operand),
+            *[("integer", operand)] * operand.isdigit(),
+        ]
     ]
     kinds = accepted(judges, [each for each in questions if not is_sink(*each)])
     kinds |= sinks(judges, [each for each in questions if is_sink(*each)])
@@ -136,7 +166,10 @@ def find(judges: list[Judge], section: Section, forms: list[Form]) -> dict[Form,
     for each in kinds | refused_values(judges, section, samples, limited, VALUES):
         words[each.group, each.place].add(each.answer)
     return {
-        form: [frozenset(words[index, place]) for place in range(len(judged(form.operands)))]
+        form: [
+            frozenset(words[index, place])
+            for place in range(len(judged(form.operands)))
+        ]
         for index, group in enumerate(grouped)
         for form in group
     }
@@ -151,7 +184,9 @@ def sinks(judges: list[Judge], questions: list[tuple[Question, str]]) -> set[Que
     """To save runs, allows a sink in a whole section if one of a few forms takes it."""
     found: set[Question] = set()
     for answer in ("_", "{_}"):
-        asked = list({each: text for each, text in questions if each.answer == answer}.items())
+        asked = list(
+            {each: text for each, text in questions if each.answer == answer}.items()
+        )
         if accepted(judges, asked[:: max(1, len(asked) // MOST_SAMPLES)]):
             found.update(question for question, _ in asked)
     return found
@@ -165,7 +200,10 @@ def refused_values(
     values: Iterable[int],
 ) -> set[Question]:
     questions = [
-        (Question(at.group, at.place, f"!{value}"), replaced(section, form, at.place, str(value)))
+        (
+            Question(at.group, at.place, f"!{value}"),
+            replaced(section, form, at.place, str(value)),
+        )
         for at in places
         for form in samples[at.group]
         for value in values
@@ -189,7 +227,9 @@ def overlooked(judge: Judge, section: Section, forms: list[Form]) -> list[str]:
             for other in others
             if (form.words, len(other)) not in counts
         ]
-    return [text for text, errors in zip(statements, judge.faults(statements)) if not errors]
+    return [
+        text for text, errors in zip(statements, judge.faults(statements)) if not errors
+    ]
 
 
 def describe(words: Class) -> str:
@@ -197,6 +237,10 @@ def describe(words: Class) -> str:
     values = {int(word[1:]) for word in words if re.fullmatch(r"!-?\d+", word)}
     firsts = sorted(value for value in values if value - 1 not in values)
     lasts = sorted(value for value in values if value + 1 not in values)
-    kinds = [each.replace("K", kind) for each in ("K", "[K]", "{K}", "{K,}") for kind in KINDS]
+    kinds = [
+        each.replace("K", kind)
+        for each in ("K", "[K]", "{K}", "{K,}")
+        for kind in KINDS
+    ]
     ranges = [f"!{first}..{last}" for first, last in zip(firsts, lasts)]
     return " ".join([*(kind for kind in kinds if kind in words), *ranges])

@@ -17,9 +17,9 @@ import features
 import forms
 import grammar
 import needs
+from assembler import Header, Ptxas, number
 from forms import Form, Judge, statement
 from grammar import Section, Words
-from ptxas import Header, Ptxas
 
 HERE = Path(__file__).parent
 TABLE = HERE.parents[1] / "src/validate/isa.txt"
@@ -43,7 +43,9 @@ def probe(judges: list[Judge], section: Section, folder: Path) -> Probed:
         print(section.name, file=sys.stderr)
         found, in_doubt = forms.find(judges[0], section)
         overlooked = classes.overlooked(judges[0], section, found)
-        saved.write_bytes(pickle.dumps((classes.find(judges, section, found), in_doubt, overlooked)))
+        saved.write_bytes(
+            pickle.dumps((classes.find(judges, section, found), in_doubt, overlooked))
+        )
     return Probed(section, *pickle.loads(saved.read_bytes()))
 
 
@@ -64,13 +66,17 @@ class Table:
     def lines(self) -> Iterator[str]:
         yield "# Written by scripts/isa/derive.py. Do not edit."
         yield "versions " + " ".join(self.grid.versions)
-        for target in sorted(self.grid.first_versions, key=needs.number):
-            yield "target " + needs.corner(Header(target, self.grid.first_versions[target]))
+        for target in sorted(self.grid.first_versions, key=number):
+            yield "target " + needs.corner(
+                Header(target, self.grid.first_versions[target])
+            )
         for name, module in features.MODULES.items():
             yield f"feature {name}; {self.grid.of_module(module)}"
         yield from self.special_registers()
         for (name, word), texts in self.extras().items():
-            if accepted := frozenset[Header]().union(*(self.accepted[text] for text in texts)):
+            if accepted := frozenset[Header]().union(
+                *(self.accepted[text] for text in texts)
+            ):
                 yield f"modifier {name} {word}; {self.need(accepted)}"
         sections = [line for each in self.probed for line in self.section(each)]
         for words, number in self.classes.items():
@@ -87,12 +93,16 @@ class Table:
                 for form in [plainest, *classes.sample(group)]:
                     for word in section.extras:
                         opcode = f"{section.spell(form.words)}.{word}"
-                        found[section.name, word].append(statement(opcode, form.operands))
+                        found[section.name, word].append(
+                            statement(opcode, form.operands)
+                        )
         return found
 
     def special_registers(self) -> Iterator[str]:
         types = ["pred", "b16", "b32", "b64"]
-        moves = [f"mov.{t} {t},{name};" for name in features.SPECIAL_REGISTERS for t in types]
+        moves = [
+            f"mov.{t} {t},{name};" for name in features.SPECIAL_REGISTERS for t in types
+        ]
         results = iter(self.grid.of_statements(moves))
         for name in features.SPECIAL_REGISTERS:
             accepted = {t: headers for t, headers in zip(types, results) if headers}
@@ -104,13 +114,19 @@ class Table:
         section = probed.section
         outcomes: dict[str, dict[Words, None]] = defaultdict(dict)
         for form, found in probed.forms.items():
-            if accepted := self.accepted[statement(section.spell(form.words), form.operands)]:
-                outcomes[f"{self.need(accepted)}; {self.operands(form, found)}"][form.words] = None
+            if accepted := self.accepted[
+                statement(section.spell(form.words), form.operands)
+            ]:
+                outcomes[f"{self.need(accepted)}; {self.operands(form, found)}"][
+                    form.words
+                ] = None
         if not outcomes:
             print(f"ptxas takes no form of {section.name}", file=sys.stderr)
             return
         outcomes[IN_DOUBT] = dict.fromkeys(sorted(probed.in_doubt))
-        slots = (":" * (slot.mark == ":") + "|".join(slot.words) for slot in section.slots)
+        slots = (
+            ":" * (slot.mark == ":") + "|".join(slot.words) for slot in section.slots
+        )
         yield " ".join(["instruction", section.name, *slots])
         for outcome, combinations in outcomes.items():
             for row in merge(section, list(combinations)):
@@ -139,14 +155,18 @@ def merge(section: Section, combinations: list[Words]) -> Iterator[str]:
         rows = []
         for (before, after), words in joined.items():
             choice = "|".join(word for word in slot.words if word in words)
-            rows.append((*before, "*" if len(words) == len(slot.words) else choice, *after))
+            rows.append(
+                (*before, "*" if len(words) == len(slot.words) else choice, *after)
+            )
     return map(" ".join, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("newest", type=Path, help="the newest ptxas")
-    parser.add_argument("older", type=Path, nargs="*", help="others, whose operands are allowed too")
+    parser.add_argument(
+        "older", type=Path, nargs="*", help="others, whose operands are allowed too"
+    )
     parser.add_argument("--cache", type=Path, default=HERE.parents[1] / "target/isa")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
@@ -158,7 +178,11 @@ def main() -> None:
     TABLE.write_text("".join(f"{line}\n" for line in table.lines()))
     overlooked = [text for each in probed for text in each.overlooked[:3]]
     if overlooked:
-        sys.exit("\n".join(["ptxas also takes these; add them to instructions.txt:", *overlooked]))
+        sys.exit(
+            "\n".join(
+                ["ptxas also takes these; add them to instructions.txt:", *overlooked]
+            )
+        )
 
 
 if __name__ == "__main__":

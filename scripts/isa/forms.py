@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from assembler import Errors, Header, Ptxas
 from grammar import Operands, Section, Words
-from ptxas import Errors, Header, Ptxas
 
 AVAILABILITY = re.compile(r"\.target|\.version|ISA version|for architecture")
 ABOUT_OPERANDS = re.compile(r"argument|operand|result|crash|vector size", re.IGNORECASE)
 # These are never about the operands, whatever else they mention.
-ABOUT_MODIFIERS = re.compile(r"^Unexpected instruction types|^Illegal modifier|^Unknown modifier")
+ABOUT_MODIFIERS = re.compile(
+    r"^Unexpected instruction types|^Illegal modifier|^Unknown modifier"
+)
 
 SPELLINGS = {"function": "callee"}
 
@@ -31,7 +33,9 @@ class Judge:
 
     @staticmethod
     def of(ptxas: Ptxas) -> "Judge":
-        target = next(name for name in ("100a", "90a", "90") if name in ptxas.architectures())
+        target = next(
+            name for name in ("100a", "90a", "90") if name in ptxas.architectures()
+        )
         return Judge(ptxas, Header(f"sm_{target}", ptxas.newest_version()))
 
     def faults(self, statements: Sequence[str]) -> list[Errors]:
@@ -62,14 +66,22 @@ def find(judge: Judge, section: Section) -> tuple[list[Form], set[Words]]:
         for words in section.combinations()
         for operands in section.operand_lists(words)
     ]
-    results = dict(zip(tried, ask(judge, section, [with_lengths(form, 2) for form in tried])))
-    unfitted = [form for form in tried if lacks_lengths(form) and not blames_modifiers(results[form])]
+    results = dict(
+        zip(tried, ask(judge, section, [with_lengths(form, 2) for form in tried]))
+    )
+    unfitted = [
+        form
+        for form in tried
+        if lacks_lengths(form) and not blames_modifiers(results[form])
+    ]
     for form in unfitted:
         del results[form]
     fitted = fit_lengths(judge, section, unfitted)
     results.update(zip(fitted, ask(judge, section, fitted)))
     forms = [form for form, errors in results.items() if not errors]
-    refused = {form.words for form, errors in results.items() if blames_modifiers(errors)}
+    refused = {
+        form.words for form, errors in results.items() if blames_modifiers(errors)
+    }
     return forms, set(section.combinations()) - refused - {form.words for form in forms}
 
 
@@ -81,7 +93,9 @@ def blames_modifiers(errors: Errors) -> bool:
 
 
 def ask(judge: Judge, section: Section, forms: list[Form]) -> list[Errors]:
-    return judge.faults([statement(section.spell(form.words), form.operands) for form in forms])
+    return judge.faults(
+        [statement(section.spell(form.words), form.operands) for form in forms]
+    )
 
 
 def lacks_lengths(form: Form) -> bool:
@@ -98,9 +112,14 @@ def fit_lengths(judge: Judge, section: Section, forms: list[Form]) -> list[Form]
     """ptxas objects to each vector of a wrong length, so we can find one length at a time."""
     fitted: list[Form] = []
     while forms:
-        choices = [[with_lengths(form, length, 1) for length in lengths(form)] for form in forms]
+        choices = [
+            [with_lengths(form, length, 1) for length in lengths(form)]
+            for form in forms
+        ]
         flat = [choice for each in choices for choice in each]
-        errors = dict(zip(flat, ask(judge, section, [with_lengths(form, 2) for form in flat])))
+        errors = dict(
+            zip(flat, ask(judge, section, [with_lengths(form, 2) for form in flat]))
+        )
         forms = []
         for each in choices:
             fewest = min(len(errors[choice]) for choice in each)

@@ -38,7 +38,9 @@ class Section:
 
     def operand_lists(self, words: Words) -> list[Operands]:
         types = [bits(word) for word in self.marked(words, ":") if bits(word)]
-        lanes = next((f"*{word[1]}" for word in words if re.fullmatch(r"v\d", word)), "")
+        lanes = next(
+            (f"*{word[1]}" for word in words if re.fullmatch(r"v\d", word)), ""
+        )
 
         def register(found: re.Match[str]) -> str:
             width = types[int(found[2])]
@@ -47,7 +49,10 @@ class Section:
             return f"b{min(128, width * 2) if found[1] == 'W' else width}"
 
         filled = (
-            tuple(re.sub(r"([TW])(\d)", register, each).replace("*v", lanes) for each in operands)
+            tuple(
+                re.sub(r"([TW])(\d)", register, each).replace("*v", lanes)
+                for each in operands
+            )
             for operands in self.templates
         )
         return list(dict.fromkeys(filled))
@@ -71,7 +76,9 @@ def read(path: Path) -> list[Section]:
         if not line or line.startswith("#"):
             continue
         name, equals, text = line.partition(" = ")
-        text = re.sub(r"\$\w+", lambda found: abbreviations[found[0]], text if equals else line)
+        text = re.sub(
+            r"\$\w+", lambda found: abbreviations[found[0]], text if equals else line
+        )
         if equals:
             abbreviations[name] = text
         elif line.startswith(" "):
@@ -83,7 +90,10 @@ def read(path: Path) -> list[Section]:
 
 def section(head: str, lists: list[str]) -> Section:
     name, *fields = re.sub(r"m64nN(k\d+)", every_width, head).split()
-    slots = [Slot(f[0] if f[0] in ":!+" else "", tuple(f.lstrip(":!+").split("|"))) for f in fields]
+    slots = [
+        Slot(f[0] if f[0] in ":!+" else "", tuple(f.lstrip(":!+").split("|")))
+        for f in fields
+    ]
     return Section(
         name,
         tuple(slot for slot in slots if slot.mark != "+"),
@@ -98,7 +108,8 @@ def every_width(shape: re.Match[str]) -> str:
 
 def alternatives(line: str) -> Iterator[Operands]:
     choices = [
-        ["-"] * word.startswith("?") + word.removeprefix("?").split("/") for word in line.split()
+        ["-"] * word.startswith("?") + word.removeprefix("?").split("/")
+        for word in line.split()
     ]
     for operands in itertools.product(*choices):
         yield tuple(operand for operand in operands if operand != "-")

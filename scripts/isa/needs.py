@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ptxas import Header, Ptxas, number
+from assembler import Header, Ptxas, number
 
 RETIRED_TARGETS = "20 30 32 35 37 50 52 53 60 61 62 70 72 101 101f 101a"
 FIRST_VERSION = "2.3"
@@ -45,7 +45,9 @@ def portability(target: str) -> tuple[int, int, int]:
 
 
 def reaches(header: Header, corner: Header) -> bool:
-    return order(header.version) >= order(corner.version) and provides(header.target, corner.target)
+    return order(header.version) >= order(corner.version) and provides(
+        header.target, corner.target
+    )
 
 
 class Grid:
@@ -55,15 +57,21 @@ class Grid:
         self.ptxas = ptxas
         self.versions = ptxas.output("--list-version").split()
         probed = self.versions[self.versions.index(FIRST_VERSION) :]
-        names = {f"sm_{name}" for name in [*RETIRED_TARGETS.split(), *ptxas.architectures()]}
+        names = {
+            f"sm_{name}" for name in [*RETIRED_TARGETS.split(), *ptxas.architectures()]
+        }
         self.headers: list[Header] = []
         self.first_versions: dict[str, str] = {}
         for target in sorted(names, key=portability):
             first = self.first(Header(target, version) for version in probed)
             self.first_versions[target] = first.version
-            self.headers += [Header(target, each) for each in probed[probed.index(first.version) :]]
+            self.headers += [
+                Header(target, each) for each in probed[probed.index(first.version) :]
+            ]
 
-    def first(self, headers: Iterable[Header], module: str = ".entry k() { ret; }") -> Header:
+    def first(
+        self, headers: Iterable[Header], module: str = ".entry k() { ret; }"
+    ) -> Header:
         for header in headers:
             is_accepted, log = self.ptxas.run(header, module)
             if is_accepted:
@@ -74,24 +82,32 @@ class Grid:
         """For what stays once it has come."""
         newest = (Header(target, self.versions[-1]) for target in self.first_versions)
         target = self.first(newest, module).target
-        return corner(self.first((each for each in self.headers if each.target == target), module))
+        return corner(
+            self.first((each for each in self.headers if each.target == target), module)
+        )
 
     def of_statements(self, statements: Sequence[str]) -> list[frozenset[Header]]:
         """The headers under which each statement is accepted."""
         keys = list(zip(*(self.ptxas.errors(header, statements) for header in TELLING)))
         examples = dict(zip(keys, statements))
         accepted = self.survey(list(examples.values()))
-        frozen = {key: frozenset(accepted[example]) for key, example in examples.items()}
+        frozen = {
+            key: frozenset(accepted[example]) for key, example in examples.items()
+        }
         return [frozen[key] for key in keys]
 
     def survey(self, statements: list[str]) -> dict[str, set[Header]]:
         accepted: dict[str, set[Header]] = defaultdict(set)
         for target in self.first_versions:
-            *older, newest = (header for header in self.headers if header.target == target)
+            *older, newest = (
+                header for header in self.headers if header.target == target
+            )
             results = dict(zip(statements, self.ptxas.errors(newest, statements)))
             now = {text for text, errors in results.items() if not errors}
             # What the newest version lacks, an older one has only if an error blames the version.
-            removed = [text for text, errors in results.items() if "version" in str(errors)]
+            removed = [
+                text for text, errors in results.items() if "version" in str(errors)
+            ]
             unseen = now
             for header in [*older, newest]:
                 unseen = unseen - self.taken(header, list(unseen))

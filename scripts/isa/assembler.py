@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-REGISTER_TYPES = "pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 f32 f64".split()  # noqa: SIM905
+REGISTER_TYPES = (
+    "pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 f32 f64".split()
+)  # noqa: SIM905
 
 # Each register is named after its type.
 PROLOGUE = "\n".join(
@@ -27,7 +29,9 @@ PROLOGUE = "\n".join(
     ]
 )
 LINES_PER_RUN = 50_000
-ERROR = re.compile(r"^ptxas [^\n]*?, line (\d+); (?:error|fatal) *: ([^\n]*)", re.MULTILINE)
+ERROR = re.compile(
+    r"^ptxas [^\n]*?, line (\d+); (?:error|fatal) *: ([^\n]*)", re.MULTILINE
+)
 
 Errors = tuple[str, ...]
 
@@ -62,7 +66,9 @@ class Ptxas:
     def architecture(self, target: str) -> str:
         """What to assemble a target for: itself, its new name, or the next that ptxas still has."""
         name, known = target.removeprefix("sm_"), self.architectures()
-        later = sorted(int(each) for each in known if each.isdigit() and int(each) > number(target))
+        later = sorted(
+            int(each) for each in known if each.isdigit() and int(each) > number(target)
+        )
         choices = [name, name.replace("101", "110"), *map(str, later), name]
         return next((each for each in choices if each in known), name)
 
@@ -74,7 +80,9 @@ class Ptxas:
             # It writes each message in several pieces, which a file takes faster than a pipe.
             with Path(folder, "log").open("w+") as log:
                 command = [str(self.path), "-w", architecture, "p"]
-                status = subprocess.run(command, cwd=folder, stderr=log, check=False).returncode
+                status = subprocess.run(
+                    command, cwd=folder, stderr=log, check=False
+                ).returncode
                 log.seek(0)
                 return status == 0, log.read()
 
