@@ -79,8 +79,8 @@ class Table:
             ):
                 yield f"modifier {name} {word}; {self.need(accepted)}"
         sections = [line for each in self.probed for line in self.section(each)]
-        for words, number in self.classes.items():
-            yield f"class {number}; {classes.describe(words)}"
+        for words, index in self.classes.items():
+            yield f"class {index}; {classes.describe(words)}"
         yield from sections
 
     def extras(self) -> dict[tuple[str, str], list[str]]:
@@ -139,9 +139,9 @@ class Table:
             if length and operand.startswith("["):
                 words.append(f"[{length[1]}]")
             else:
-                number = self.classes.setdefault(taken, len(self.classes))
+                index = self.classes.setdefault(taken, len(self.classes))
                 vector = length[0] if length and length[1] != "1" else ""
-                words.append(f"{number}{vector}{'|' * ('|' in operand)}")
+                words.append(f"{index}{vector}{'|' * ('|' in operand)}")
         return " ".join(words + ["..."] * ("~" in form.operands))
 
 
