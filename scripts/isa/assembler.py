@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-REGISTER_TYPES = (
-    "pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 f32 f64".split()
-)  # noqa: SIM905
+TYPES = "pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 f32 f64"
+REGISTER_TYPES = TYPES.split()
 
 # Each register is named after its type.
 PROLOGUE = "\n".join(
