@@ -140,6 +140,13 @@ impl<'a> Parser<'a> {
         }
         let is_call = opcode.starts_with("call");
         operands::parse(&mut self.lexer, is_call, &self.names, &mut self.body.terms)?;
+        // A label may hide an outer register, and is only known once its scope has been read.
+        if opcode.starts_with("bra")
+            && let [.., target] = &mut self.body.terms[(first_term + u32::from(guarded)) as usize..]
+            && target.value.is_declared()
+        {
+            target.value = Value::Unresolved;
+        }
         let opcode = self.intern(opcode);
         self.body.instructions.push(Instruction {
             offset: first.start,

@@ -62,7 +62,10 @@ pub fn check<'a>(validator: &'a Validator<'a>, body: &'a Body<'a>) -> Checked {
 
 impl<'a> Function<'a> {
     pub fn uses(&mut self, used: Use<'a>) {
-        used.check(self.validator, &mut self.problems);
+        // Inline assembly can raise the target in the middle of a function.
+        if !self.body.unknown_directives.contains(&".target") {
+            used.check(self.validator, &mut self.problems);
+        }
         self.demands.add(self.validator, used);
     }
 
