@@ -173,6 +173,9 @@ fn attributes<'a>(lexer: &mut Lexer<'a>) -> Result<Declaration<'a>, Fault> {
             ".v4" => vector = 4,
             ".v8" => vector = 8,
             text => match Space::named(text) {
+                Some(Space::Param | Space::Reg) if is_pointer && space.is_some() => {
+                    return Err(fault(lexer, "`.ptr` cannot point into this state space"));
+                }
                 Some(named) => space = space.or(Some(named)),
                 None if lexer.eat(b'(') => skip_arguments(lexer),
                 None if type_bits(type_name).is_none() => type_name = &text[1..],

@@ -53,7 +53,7 @@ impl Function<'_> {
         };
         let name = self.body.spelling(call.target);
         let complaint = match (call.target.value, call.prototype) {
-            (Value::Unresolved, _) => return,
+            (Value::Unresolved, _) if self.matcher.kind(call.target).is_none() => return,
             (Value::Global(id), None) => return self.call_function(&call, id, at),
             (Value::Register { .. }, Some(prototype)) => {
                 return self.call_pointer(&call, prototype, at);

@@ -229,6 +229,9 @@ impl<'a> Matcher<'a> {
                     kind
                     @ (Kind::FUNCTION | Kind::LABEL | Kind::SINGLE | Kind::DOUBLE | Kind::SINK),
                 ) => Err(Why::Kind(kind)),
+                Some(kind) if kind.is_special() && self.body.spelling(first).contains('.') => {
+                    Err(Why::Kind(kind))
+                }
                 kind => match kind.and_then(Kind::in_brackets) {
                     Some(kind) if !class.bare.has(kind) => Err(Why::Kind(kind)),
                     _ => Ok(()),
