@@ -112,8 +112,12 @@ impl<'a> Inspector<'a> {
                 .extend(checked.unknown.drain(..));
         }
         let calls = body.opcodes.iter().any(|opcode| opcode.starts_with("call"));
+        let summary = match self.opened.side.request.baseline {
+            Some(_) => Summary::of(self.module, &body),
+            None => Summary::brief(self.module, &body),
+        };
         Ok(Inspected {
-            summary: Summary::of(self.module, &body),
+            summary,
             checked,
             calls,
         })
