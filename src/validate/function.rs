@@ -212,8 +212,10 @@ impl<'a> Function<'a> {
         if seen.opcode.has_wide_address {
             self.address_width(instruction, at);
         }
-        if role == Role::Call {
-            self.call(terms, at);
+        match role {
+            Role::Call => self.call(terms, at),
+            Role::Move => self.moved_address(terms, at),
+            _ => {}
         }
     }
 
@@ -290,6 +292,20 @@ impl<'a> Function<'a> {
             let (opcode, name) = (self.body.opcode(instruction), self.body.spelling(base));
             let message =
                 format_args!("`{opcode}` needs a 64-bit address, but `{name}` has 32 bits");
+            self.problems.add(code::OPERANDS, at, message);
+        }
+    }
+
+    /// ptxas takes a global's address in 32 bits for a 32-bit build, unless it has an offset.
+    fn moved_address(&mut self, terms: &[Term], at: At) {
+        let [register, variable] = terms else { return };
+        let [to, from] = [register, variable].map(|term| self.matcher.kind(term));
+        if to.is_some_and(Kind::is_32_bit_integer)
+            && from == Kind::variable(Space::Global)
+            && self.validator.declared.lacks_32_bit_addresses()
+        {
+            let [register, variable] = [register, variable].map(|term| self.body.spelling(term));
+            let message = format_args!("the address of `{variable}` does not fit in `{register}`");
             self.problems.add(code::OPERANDS, at, message);
         }
     }
