@@ -127,15 +127,10 @@ impl Bench {
     fn new(corpus: PathBuf) -> Self {
         let root = support::scratch().join("peer");
         let mut install = Command::new(env!("CARGO"));
-        install.args([
-            "install",
-            "--quiet",
-            "ptxlint",
-            "--version",
-            "0.0.4",
-            "--root",
-        ]);
-        assert!(install.arg(&root).status().unwrap().success());
+        install.args(["install", "--quiet", "ptxlint", "--version", "0.0.4"]);
+        // In our own target folder, its program would replace ours.
+        install.arg("--target-dir").arg(root.join("build"));
+        assert!(install.arg("--root").arg(&root).status().unwrap().success());
 
         let ptxas_folder = support::ptxas("13.2").parent().unwrap().to_owned();
         let inherited = std::env::var_os("PATH").unwrap();
