@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use ptxlint::analysis::{self, Summary};
+use ptxlint::analysis::{self, Detail, Summary};
 use ptxlint::model::Bounds;
 use ptxlint::ptx::Module;
 use ptxlint::validate::{Policy, Validator};
@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for id in module.definitions() {
         if let Ok(body) = module.body(id) {
             validator.function(&body);
-            summaries.insert(id, Summary::of(&module, &body));
+            summaries.insert(id, Summary::of(&module, &body, Detail::Comparison));
         }
     }
     for kernel in module.kernels() {

@@ -22,4 +22,4 @@ pub use estimate::{Estimate, WEIGHTS, Weights, estimate};
 pub use flow::Flow;
 pub use kernel::code;
 pub(crate) use recorded_path::{Owner, Recorded, is_installed, own_line};
-pub use summary::Summary;
+pub use summary::{Detail, Summary};

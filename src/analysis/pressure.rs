@@ -12,20 +12,33 @@ use crate::ptx::Space;
 const STRETCHES: usize = 128;
 const MOST_LINES: usize = 6;
 
-/// Describes `along`, the pressure after each instruction.
-pub fn describe(function: &Function, liveness: &Liveness, along: &[u32]) -> Pressure {
-    let flow = &function.flow;
-    let peak = along.iter().copied().max().unwrap_or(0);
-    let peaks = (0..along.len()).filter(|&instruction| along[instruction] == peak);
-    let in_loop = |instruction: &usize| flow.in_loop(flow.block_of(*instruction));
-    let Some(at) = peaks.clone().find(in_loop).or(peaks.clone().next()) else {
-        return Pressure::default();
-    };
+/// The peak and the profile of `along`, the pressure after each instruction.
+pub fn outline(along: &[u32]) -> Pressure {
     let stretches = along.len().min(STRETCHES);
     let highest_in = |stretch: usize| {
         let [start, end] = [stretch, stretch + 1].map(|edge| edge * along.len() / stretches);
         let highest = along[start..end].iter().copied().max().unwrap_or(0);
         u16::try_from(highest).unwrap_or(u16::MAX)
+    };
+    Pressure {
+        peak: along.iter().copied().max().unwrap_or(0),
+        profile: (0..stretches).map(highest_in).collect(),
+        ..Pressure::default()
+    }
+}
+
+/// Adds to an outline where the peak is, and which lines fill the registers there.
+pub fn trace_peak(
+    pressure: &mut Pressure,
+    function: &Function,
+    liveness: &Liveness,
+    along: &[u32],
+) {
+    let flow = &function.flow;
+    let peaks = (0..along.len()).filter(|&instruction| along[instruction] == pressure.peak);
+    let in_loop = |instruction: &usize| flow.in_loop(flow.block_of(*instruction));
+    let Some(at) = peaks.clone().find(in_loop).or(peaks.clone().next()) else {
+        return;
     };
     let definitions = definitions(function, liveness, at);
     // The copies that close a loop stand on its `for`, but are there for the values that they carry.
@@ -33,15 +46,11 @@ pub fn describe(function: &Function, liveness: &Liveness, along: &[u32]) -> Pres
         (Kind::Copy | Kind::Branch, Some(&(largest, _))) if in_loop(&largest) => largest,
         _ => at,
     };
-    Pressure {
-        peak,
-        peak_site: Some(Site {
-            in_loop: in_loop(&shown),
-            ..function.body.site(shown)
-        }),
-        live_from: source_lines(function, &definitions),
-        profile: (0..stretches).map(highest_in).collect(),
-    }
+    pressure.peak_site = Some(Site {
+        in_loop: in_loop(&shown),
+        ..function.body.site(shown)
+    });
+    pressure.live_from = source_lines(function, &definitions);
 }
 
 /// How far ptxas could move the peak of `along`, down or up, by reordering each block.

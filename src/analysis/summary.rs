@@ -59,18 +59,19 @@ pub struct SharedVariable {
     pub align: u64,
 }
 
+/// How many places a summary keeps. Tracing them is a tenth of a lint, so it keeps what is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// One for each fact, but none for register pressure, as an estimate gives no finding.
+    EstimatedLint,
+    /// One for each fact.
+    Lint,
+    /// Several for each fact, to tell which one is new.
+    Comparison,
+}
+
 impl Summary {
-    /// With several places for each fact, so that a comparison can tell which one is new.
-    pub fn of(module: &Module, body: &Body) -> Self {
-        Self::new(module, body, sites::MOST_SITES)
-    }
-
-    /// With the one place for each fact that a lint shows, which is faster.
-    pub fn brief(module: &Module, body: &Body) -> Self {
-        Self::new(module, body, 1)
-    }
-
-    fn new(module: &Module, body: &Body, most_sites: usize) -> Self {
+    pub fn of(module: &Module, body: &Body, detail: Detail) -> Self {
         let function = Function::new(body);
         let values = Values::of(&function);
         let slow_path = SlowPath::find(&function, &values);
@@ -88,6 +89,14 @@ impl Summary {
             });
         let declared = |space| body.declarations.iter().filter(move |d| d.space == space);
         let local_bytes = declared(Space::Local).fold(0, |end, local| local.place_after(end));
+        let most_sites = match detail {
+            Detail::Comparison => sites::MOST_SITES,
+            Detail::Lint | Detail::EstimatedLint => 1,
+        };
+        let mut pressure = pressure::outline(&along);
+        if detail != Detail::EstimatedLint {
+            pressure::trace_peak(&mut pressure, &function, &liveness, &along);
+        }
         let tally = |occurrences| sites::tally(body, occurrences, most_sites);
         let width = |widths: Widths| Width {
             wide: tally(widths.wide),
@@ -112,7 +121,7 @@ impl Summary {
             named_accesses: census.named_accesses,
             tensor: tally(census.tensor),
             tensor_family: census.tensor_family,
-            pressure: pressure::describe(&function, &liveness, &along),
+            pressure,
             demand: pressure::demand(&function, &along),
             ..Code::default()
         };

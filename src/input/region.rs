@@ -72,6 +72,22 @@ impl Region {
         Ok(bytes)
     }
 
+    /// Whether it is exactly these bytes.
+    pub fn holds(&self, bytes: &[u8]) -> io::Result<bool> {
+        if self.len != bytes.len() as u64 {
+            return Ok(false);
+        }
+        let (mut reader, mut buffer) = (self.open()?, vec![0; bytes.len().min(BUFFER_BYTES)]);
+        for expected in bytes.chunks(BUFFER_BYTES) {
+            let found = &mut buffer[..expected.len()];
+            reader.read_exact(found)?;
+            if found != expected {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// All of it, if it is no larger than a module may be.
     pub fn read(&self) -> Result<Vec<u8>> {
         limits::module(self.len)?;

@@ -24,6 +24,14 @@ impl PtxSource {
         load().with_context(|| self.name.clone())
     }
 
+    /// Its text, or `None` if that is `known`. A plain copy of `known` is never held in memory.
+    pub fn load_unless(&self, known: Option<&str>) -> Result<Option<String>> {
+        if known.is_some_and(|known| self.region.holds(known.as_bytes()).unwrap_or(false)) {
+            return Ok(None);
+        }
+        Ok(Some(self.load()?).filter(|text| Some(&**text) != known))
+    }
+
     /// Whether it is from a binary, so that its lines are not those of any file.
     pub fn is_embedded(&self) -> bool {
         self.embedded

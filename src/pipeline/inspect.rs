@@ -7,8 +7,9 @@ use anyhow::{Result, anyhow};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::Exactness;
 use super::side::Opened;
-use crate::analysis::{self, Summary};
+use crate::analysis::{self, Detail, Summary};
 use crate::model::{Code, Problem};
 use crate::ptx::{self, ItemId, ItemKind, Module};
 use crate::validate::{self, Checked, Validator};
@@ -112,15 +113,21 @@ impl<'a> Inspector<'a> {
                 .extend(checked.unknown.drain(..));
         }
         let calls = body.opcodes.iter().any(|opcode| opcode.starts_with("call"));
-        let summary = match self.opened.side.request.baseline {
-            Some(_) => Summary::of(self.module, &body),
-            None => Summary::brief(self.module, &body),
-        };
         Ok(Inspected {
-            summary,
+            summary: Summary::of(self.module, &body, self.detail()),
             checked,
             calls,
         })
+    }
+
+    fn detail(&self) -> Detail {
+        let Opened { side, unit, .. } = self.opened;
+        let has_figures = side.log.is_some() || unit.cubin.is_some();
+        match (&side.request.baseline, side.request.exactness) {
+            (Some(_), _) => Detail::Comparison,
+            (None, Exactness::Estimate) if !has_figures => Detail::EstimatedLint,
+            (None, _) => Detail::Lint,
+        }
     }
 
     fn in_file(&self, error: &ptx::Error) -> anyhow::Error {

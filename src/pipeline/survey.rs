@@ -10,7 +10,7 @@ use super::inspect::Inspector;
 use super::measure::largest_first;
 use super::problems::Builds;
 use super::side::{Facts, Listed, Opened, Side};
-use crate::input::Unit;
+use crate::input::{PtxSource, Unit};
 use crate::model::Problem;
 use crate::pair::Candidate;
 use crate::ptx::Digest;
@@ -91,20 +91,19 @@ fn survey_couple<'a>(
     old: Option<(usize, &'a Unit)>,
     new: Option<(usize, &'a Unit)>,
 ) -> Result<(Option<Survey>, Option<Survey>)> {
-    let text = |unit: Option<(usize, &Unit)>| {
-        let source = unit
-            .filter(|(_, unit)| unit.cubin.is_none())
-            .and_then(|(_, unit)| unit.ptx.as_ref());
-        source.map(|source| source.load()).transpose()
-    };
-    let (new_text, old_text) = rayon::join(|| text(new), || text(old));
-    let (new_text, old_text) = (new_text?, old_text.context("the baseline")?);
+    let [old_source, new_source] = [old, new].map(|unit| {
+        unit.filter(|(_, unit)| unit.cubin.is_none())
+            .and_then(|(_, unit)| unit.ptx.as_ref())
+    });
+    let new_text = new_source.map(PtxSource::load).transpose()?;
+    let old_text = old_source
+        .map_or(Ok(None), |source| source.load_unless(new_text.as_deref()))
+        .context("the baseline")?;
     if let (Some((old_index, old_unit)), Some((new_index, new_unit))) = (old, new)
-        && new_text.is_some()
-        && old_text == new_text
+        && old_source.is_some()
+        && old_text.is_none()
     {
         // Most files of a pull request end here: indexed once, and never lexed.
-        drop(old_text);
         let opened = Opened::from_text(head, new_unit, new_text)?;
         let new = survey_unit(&opened, new_index, Some(new_index))?;
         let old = survey_unit(

@@ -16,7 +16,7 @@ mod sources;
 use std::collections::HashMap;
 use std::process::Command;
 
-use ptxlint::analysis::{self, Summary};
+use ptxlint::analysis::{self, Detail, Summary};
 use ptxlint::model::{Bounds, Code};
 use ptxlint::ptx::Module;
 
@@ -30,7 +30,12 @@ struct Analysed {
 /// The kernels of a module.
 fn analyse(text: &str) -> Vec<Analysed> {
     let module = Module::parse(text.to_owned()).unwrap();
-    let summarise = |id| (id, Summary::of(&module, &module.body(id).unwrap()));
+    let summarise = |id| {
+        (
+            id,
+            Summary::of(&module, &module.body(id).unwrap(), Detail::Comparison),
+        )
+    };
     let summaries: HashMap<_, _> = module.definitions().map(summarise).collect();
     let kernels = module.kernels().map(|id| Analysed {
         name: module.name(id).to_owned(),
