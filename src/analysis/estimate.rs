@@ -10,7 +10,7 @@ use crate::model::{Bounds, Code};
 /// One for each term of the need, and a last one for the loads that start early.
 pub type Weights = [f64; 9];
 
-pub const WEIGHTS: Weights = [3.53, 0.33, 0.41, 0.48, 1.68, 1.28, 7.94, 0.79, 0.67];
+pub const WEIGHTS: Weights = [4.0, 0.67, 0.3, 1.85, 1.09, 0.51, 3.59, 1.02, 0.7];
 
 /// What ptxas gives the smallest kernel that does anything, and the smallest that calls a routine.
 const LEAST: u32 = 8;
@@ -67,8 +67,8 @@ impl Estimate {
                 1.0,
                 peak,
                 f64::from(demand.anchored),
-                (code.instructions as f64).sqrt(),
-                ((code.named_accesses + code.generic_accesses.count) as f64).ln_1p(),
+                f64::from(demand.long_instructions).ln_1p(),
+                (code.integer_division.count as f64).sqrt(),
                 f64::from(demand.hoistable_in_loops).sqrt(),
                 f64::from(code.calls.count > 0),
                 if demand.is_debug { peak } else { 0.0 },

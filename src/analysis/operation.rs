@@ -8,6 +8,8 @@ pub struct Operation {
     pub kind: Kind,
     /// Whether it runs on the FP64 units.
     pub is_fp64: bool,
+    /// Whether its type is a 64-bit integer, as that of an address is.
+    pub is_long: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,8 +80,11 @@ impl Operation {
             Kind::Access(access) => access.direction == Direction::Atomic,
             _ => false,
         };
-        let is_fp64 = calculates && has(modifiers, "f64");
-        Self { kind, is_fp64 }
+        Self {
+            kind,
+            is_fp64: calculates && has(modifiers, "f64"),
+            is_long: matches!(last(modifiers), "s64" | "u64" | "b64"),
+        }
     }
 }
 

@@ -56,14 +56,19 @@ pub fn trace_peak(
 /// How far ptxas could move the peak of `along`, down or up, by reordering each block.
 pub fn demand(function: &Function, along: &[u32]) -> Demand {
     let (mut anchored, mut peak, mut hoisted_peak, mut hoisted_in_loops) = (0, 0, 0, 0);
+    let mut long_instructions = 0;
     for block in function.flow.reachable() {
         let (mut later_loads, mut hoisted) = (0, 0);
         for instruction in function.flow.instructions(block).rev() {
             let live = along[instruction];
             peak = peak.max(live);
             hoisted = hoisted.max(live + later_loads);
-            let results = function.writes(instruction);
-            match function.operation(instruction).kind {
+            let (operation, results) = (
+                function.operation(instruction),
+                function.writes(instruction),
+            );
+            long_instructions += u32::from(operation.is_long);
+            match operation.kind {
                 Kind::Access(access)
                     if !matches!(access.space, Some(Space::Param | Space::Const))
                         && !results.is_empty() =>
@@ -87,6 +92,7 @@ pub fn demand(function: &Function, along: &[u32]) -> Demand {
         anchored,
         hoistable: hoisted_peak - peak,
         hoistable_in_loops: hoisted_in_loops.saturating_sub(peak),
+        long_instructions,
         has_subroutine: opcodes().any(|opcode| is_subroutine(opcode)),
         sets_register_count: opcodes().any(|opcode| opcode.starts_with("setmaxnreg")),
         is_debug: function.body.module.header.is_debug(),

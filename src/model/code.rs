@@ -89,6 +89,8 @@ pub struct Demand {
     pub hoistable: u32,
     /// The same for the blocks in loops alone.
     pub hoistable_in_loops: u32,
+    /// Instructions on 64-bit integers. Most work out addresses, which pressure leaves out.
+    pub long_instructions: u32,
     /// A call, or a 64-bit division or root, for which ptxas calls a routine of its own.
     pub has_subroutine: bool,
     /// `setmaxnreg`, for which ptxas hands out all that the launch bounds allow.

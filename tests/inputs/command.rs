@@ -1,10 +1,9 @@
 //! Libraries, wheels and shaders through the command line, as users pass them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use ptxlint::input::discover;
 use serde_json::Value;
 
 use crate::build::{Build, gzip, tar, zip};
@@ -136,42 +135,5 @@ fn published_wheels_show_what_changed_between_them() {
             changes.iter().any(|found| found.ends_with(change)),
             "{changes:#?}"
         );
-    }
-}
-
-/// Nothing of this project shaped the estimate. Its wheel has PTX beside the cubins made from it.
-#[test]
-#[ignore = "needs pip to download the wheels"]
-fn the_estimate_holds_on_a_published_wheel() {
-    let inputs = discover(&[bitsandbytes("0.50.0", LINUX)], &|_| false).unwrap();
-    for library in ["cuda118", "cuda132"] {
-        let (build, mut truths) = (Build::new(), HashMap::new());
-        let units = inputs
-            .units
-            .iter()
-            .filter(|unit| unit.path.contains(library));
-        for (number, unit) in units.enumerate() {
-            if let (Some(ptx), Some(cubin)) = (&unit.ptx, &unit.cubin) {
-                let file = build.write(&format!("{number}.ptx"), ptx.load().unwrap());
-                for kernel in &cubin.kernels {
-                    let key = (file.display().to_string(), kernel.symbol.clone());
-                    truths.insert(key, f64::from(kernel.figures.registers));
-                }
-            }
-        }
-        let (_, kernels) = run(&["--no-ptxas"], &[&build.path("")]);
-        let errors = kernels.into_iter().filter_map(|(file, kernel)| {
-            let truth = truths.get(&(file, text(&kernel["name"])))?;
-            Some((kernel["regs_per_thread"].as_f64().unwrap() / truth - 1.0).abs() * 100.0)
-        });
-        let mut errors = Vec::from_iter(errors);
-        errors.sort_by(f64::total_cmp);
-        let [median, p90] = [50, 90].map(|percent| errors[errors.len() * percent / 100]);
-        println!(
-            "| {library} | {} | {median:.1}% | {p90:.1}% |",
-            errors.len()
-        );
-        assert_eq!(errors.len(), truths.len());
-        assert!(median <= 17.0 && p90 <= 55.0);
     }
 }

@@ -31,11 +31,14 @@ pub fn nvidia_program(name: &str, wheel: &str) -> PathBuf {
 
 pub const LINUX: &str = "manylinux_2_24_x86_64";
 
-/// A published wheel of bitsandbytes, downloaded on first use.
 pub fn bitsandbytes(version: &str, platform: &str) -> PathBuf {
+    published(&format!("bitsandbytes=={version}"), platform)
+}
+
+/// A published wheel, downloaded on first use.
+pub fn published(wheel: &str, platform: &str) -> PathBuf {
     let download = ["download", "--platform", platform, "--dest"];
-    let wheel = format!("bitsandbytes=={version}");
-    let folder = from_pip(&wheel, &format!("{wheel}-{platform}"), &download);
+    let folder = from_pip(wheel, &format!("{wheel}-{platform}"), &download);
     folder.read_dir().unwrap().next().unwrap().unwrap().path()
 }
 
