@@ -51,6 +51,8 @@ pub fn changed_toolkit(base: &Facts, head: &Facts) -> Option<(Release, Release)>
         .filter(|&(old, new)| old.version != new.version || builds_differ(old, new))
 }
 
+/// The toolkit that modules name, and what they need.
+type Question = (Option<Release>, BTreeSet<Need>);
 /// A failed installation is remembered too, so that it is tried once.
 type Choice = Result<Option<Arc<Ptxas>>, String>;
 
@@ -58,7 +60,7 @@ pub struct Toolchain<'a> {
     request: &'a Request,
     pub progress: &'a dyn Progress,
     selector: Option<Selector<'a>>,
-    chosen: Mutex<BTreeMap<(Option<Release>, BTreeSet<Need>), Choice>>,
+    chosen: Mutex<BTreeMap<Question, Choice>>,
 }
 
 impl<'a> Toolchain<'a> {

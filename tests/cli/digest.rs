@@ -103,7 +103,7 @@ fn mutated(line: &str, kind: u8, pick: Index) -> Option<String> {
             .rsplit([' ', '\t', '[', '+', '<'])
             .next()
             .unwrap_or_default();
-        word.starts_with(|c: char| c == '_' || c == '$')
+        word.starts_with(['_', '$'])
             || (code.starts_with('.') && word.starts_with(char::is_alphabetic))
     };
     let digits: Vec<_> = code
