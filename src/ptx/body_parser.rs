@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::lexer::{Kind, Lexer, Token};
 use super::names::Names;
@@ -22,6 +22,7 @@ impl Module {
         let signature = self.signature(id);
         // Compilers write 30 bytes or more for an instruction, which has about three terms.
         let expected = inside.len() / 32;
+        let distinct = expected.min(100);
         let body = Body {
             module: self,
             item: id,
@@ -30,7 +31,7 @@ impl Module {
             signature,
             register_count: 0,
             instructions: Vec::with_capacity(expected),
-            opcodes: Vec::new(),
+            opcodes: Vec::with_capacity(distinct),
             terms: Vec::with_capacity(expected * 3),
             labels: Vec::new(),
             locations: Vec::new(),
@@ -41,7 +42,7 @@ impl Module {
             lexer: self.lexer(inside),
             body,
             names: Names::default(),
-            opcodes: HashMap::default(),
+            opcodes: HashMap::with_capacity(distinct),
             labels: HashMap::default(),
             unresolved: Vec::new(),
             numbered_targets: Vec::new(),

@@ -101,7 +101,10 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn eat(&mut self, punct: u8) -> bool {
-        self.take(Kind::Punct(punct)).is_some()
+        // Most calls fail, and only what may start trivia has to be lexed to tell.
+        let ahead = self.text.as_bytes().get(self.run(self.position, SPACE));
+        let may_be_next = ahead.is_some_and(|byte| *byte == punct || b"./#".contains(byte));
+        may_be_next && self.take(Kind::Punct(punct)).is_some()
     }
 
     pub fn take_integer(&mut self) -> Option<u64> {

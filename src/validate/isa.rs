@@ -40,9 +40,16 @@ pub struct Special {
 pub struct Section {
     /// Such as `cp.async.bulk`.
     pub name: &'static str,
-    slots: &'static str,
+    heading: &'static str,
+    slots: OnceLock<Vec<Slot>>,
     text: &'static str,
     rows: OnceLock<Vec<Row>>,
+}
+
+struct Slot {
+    /// `-` stands for no word.
+    words: Vec<&'static str>,
+    keeps_order: bool,
 }
 
 pub struct Row {
@@ -64,10 +71,11 @@ impl Isa {
         while let Some(start) = starts.next() {
             let end = starts.peek().copied().unwrap_or(text.len());
             let (first, rows) = split(&text[start + SECTION.len()..end], "\n");
-            let (name, slots) = split(first, " ");
+            let (name, heading) = split(first, " ");
             let section = Section {
                 name,
-                slots,
+                heading,
+                slots: OnceLock::new(),
                 text: rows,
                 rows: OnceLock::new(),
             };
@@ -163,15 +171,18 @@ pub struct Fit {
 }
 
 impl Section {
-    /// Each slot's words, and whether it keeps its order. `-` stands for no word.
-    fn slots(&self) -> impl Iterator<Item = (&'static str, bool)> + use<> {
-        let slots = self.slots.split_ascii_whitespace();
-        slots.map(|slot| (slot.trim_start_matches(':'), slot.starts_with(':')))
+    fn slots(&self) -> &[Slot] {
+        let slot = |text: &'static str| Slot {
+            words: text.trim_start_matches(':').split('|').collect(),
+            keeps_order: text.starts_with(':'),
+        };
+        self.slots
+            .get_or_init(|| self.heading.split_ascii_whitespace().map(slot).collect())
     }
 
     pub fn has_word(&self, word: &str) -> bool {
         self.name.split('.').any(|own| own == word)
-            || self.slots().any(|(slot, _)| bit(slot, word).is_some())
+            || self.slots().iter().any(|slot| slot.bit(word).is_some())
             || ISA.modifiers(self.name).iter().any(|extra| extra.0 == word)
     }
 
@@ -182,18 +193,15 @@ impl Section {
             .next()
             .filter(|rest_of_name| rest_of_name.is_empty())?;
         let mut fit = Fit {
-            words: vec![0; self.slots().count()],
+            words: vec![0; self.slots().len()],
             extras: Vec::new(),
         };
         let mut first_free = 0;
         for word in modifiers {
-            let found = self
-                .slots()
-                .enumerate()
-                .find_map(|(index, (slot, ordered))| {
-                    let is_free = fit.words[index] == 0 && (!ordered || index >= first_free);
-                    Some((index, ordered, is_free.then(|| bit(slot, word))??))
-                });
+            let found = self.slots().iter().enumerate().find_map(|(index, slot)| {
+                let is_free = fit.words[index] == 0 && (!slot.keeps_order || index >= first_free);
+                Some((index, slot.keeps_order, is_free.then(|| slot.bit(word))??))
+            });
             if let Some((index, ordered, bit)) = found {
                 fit.words[index] = bit;
                 first_free = if ordered { index + 1 } else { first_free };
@@ -205,9 +213,9 @@ impl Section {
                 );
             }
         }
-        for (word, (slot, _)) in fit.words.iter_mut().zip(self.slots()) {
+        for (word, slot) in fit.words.iter_mut().zip(self.slots()) {
             if *word == 0 {
-                *word = bit(slot, "-")?;
+                *word = slot.bit("-")?;
             }
         }
         Some(fit)
@@ -221,9 +229,9 @@ impl Section {
     fn row(&self, line: &'static str) -> Row {
         let (choices, outcome) = split(line, "; ");
         let words = choices.split_ascii_whitespace().zip(self.slots());
-        let words = words.map(|(choice, (slot, _))| match choice {
+        let words = words.map(|(choice, slot)| match choice {
             "*" => u64::MAX,
-            _ => choice.split('|').filter_map(|word| bit(slot, word)).sum(),
+            _ => choice.split('|').filter_map(|word| slot.bit(word)).sum(),
         });
         let outcome = outcome.split_once(';');
         Row {
@@ -242,10 +250,10 @@ impl Row {
     }
 }
 
-fn bit(slot: &str, word: &str) -> Option<u64> {
-    slot.split('|')
-        .position(|own| own == word)
-        .map(|index| 1 << index)
+impl Slot {
+    fn bit(&self, word: &str) -> Option<u64> {
+        Some(1 << self.words.iter().position(|&own| own == word)?)
+    }
 }
 
 fn split<'a>(text: &'a str, separator: &str) -> (&'a str, &'a str) {
@@ -266,13 +274,9 @@ mod tests {
             }
         }
         for section in ISA.sections.values().flatten() {
-            assert!(
-                section
-                    .slots()
-                    .all(|(slot, _)| slot.split('|').count() <= 64)
-            );
+            assert!(section.slots().iter().all(|slot| slot.words.len() <= 64));
             for (row, line) in section.rows().iter().zip(section.text.lines()) {
-                assert_eq!(row.words.len(), section.slots().count(), "{line}");
+                assert_eq!(row.words.len(), section.slots().len(), "{line}");
                 assert!(!row.words.contains(&0), "{line}");
                 let Some((need, operands)) = &row.outcome else {
                     continue;
