@@ -120,12 +120,10 @@ pub fn renamed(count: usize, scratch: &Path) -> PathBuf {
     pair
 }
 
-/// The CUDA 12.8 library of a bitsandbytes wheel.
-pub fn library(wheel: &Path, scratch: &Path) -> PathBuf {
+/// Unpacks one member of a wheel.
+pub fn library(wheel: &Path, member: &str, scratch: &Path) -> PathBuf {
     let mut archive = zip::ZipArchive::new(File::open(wheel).unwrap()).unwrap();
-    let mut member = archive
-        .by_name("bitsandbytes/libbitsandbytes_cuda128.so")
-        .unwrap();
+    let mut member = archive.by_name(member).unwrap();
     let path = scratch.join("library.so");
     std::io::copy(&mut member, &mut File::create(&path).unwrap()).unwrap();
     path

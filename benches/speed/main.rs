@@ -27,7 +27,7 @@ struct Bench {
 
 type Row = (&'static str, fn(&Bench) -> Vec<Timed>);
 
-const ROWS: [Row; 11] = [
+const ROWS: [Row; 12] = [
     ("Exact comparison of the pair", |bench| {
         bench.compare(&bench.pair, "--ptxas")
     }),
@@ -36,25 +36,12 @@ const ROWS: [Row; 11] = [
         bench.compare(&trees, "--ptxas")
     }),
     ("Exact lint of the head", |bench| {
-        let arguments = ["--ptxas", "head"];
-        side_by_side(
-            [
-                bench.ours(&bench.pair, &arguments),
-                bench.peer(&bench.pair, &arguments),
-            ],
-            &|| bench.forget(),
-        )
+        side_by_side(bench.exact_lints(), &|| bench.forget())
     }),
     ("Exact lint of the head, warm cache", |bench| {
-        let arguments = ["--ptxas", "head"];
-        bench.ours(&bench.pair, &arguments).output().unwrap();
-        side_by_side(
-            [
-                bench.ours(&bench.pair, &arguments),
-                bench.peer(&bench.pair, &arguments),
-            ],
-            &|| (),
-        )
+        let mut commands = bench.exact_lints();
+        commands[0].output().unwrap();
+        side_by_side(commands, &|| ())
     }),
     ("Comparison of the pair without ptxas", |bench| {
         bench.compare(&bench.pair, "--no-ptxas")
@@ -79,23 +66,16 @@ const ROWS: [Row; 11] = [
         let trees = inputs::large_trees(&bench.pair.join("head"), bench.scratch.path());
         bench.compare(&trees, "--no-ptxas")
     }),
-    ("One library, against cuobjdump", |bench| {
-        let library = inputs::library(
-            &support::bitsandbytes("0.50.0", support::LINUX),
-            bench.scratch.path(),
-        );
-        let mut cuobjdump = Command::new(support::nvidia_program(
-            "cuobjdump",
-            "nvidia-cuda-cuobjdump==13.2.51",
-        ));
-        cuobjdump.arg("-res-usage").arg(&library);
-        side_by_side(
-            [
-                bench.ours(bench.scratch.path(), &[library.to_str().unwrap()]),
-                cuobjdump,
-            ],
-            &|| bench.forget(),
-        )
+    (
+        "Lint of a bitsandbytes library, against cuobjdump",
+        |bench| {
+            let wheel = support::bitsandbytes("0.50.0", support::LINUX);
+            bench.against_cuobjdump(&wheel, "bitsandbytes/libbitsandbytes_cuda128.so")
+        },
+    ),
+    ("Lint of an NPP library, against cuobjdump", |bench| {
+        let wheel = support::published("nvidia-npp==13.2.0.93", "manylinux_2_27_x86_64");
+        bench.against_cuobjdump(&wheel, "nvidia/cu13/lib/libnppif.so.13")
     }),
     ("Two wheels", |bench| {
         let [base, head] =
@@ -154,6 +134,19 @@ impl Bench {
             self.peer(trees, &arguments[..for_peer]),
         ];
         side_by_side(commands, &|| self.forget())
+    }
+
+    fn exact_lints(&self) -> [Command; 2] {
+        [Self::ours, Self::peer].map(|program| program(self, &self.pair, &["--ptxas", "head"]))
+    }
+
+    fn against_cuobjdump(&self, wheel: &Path, member: &str) -> Vec<Timed> {
+        let library = inputs::library(wheel, member, self.scratch.path());
+        let program = support::nvidia_program("cuobjdump", "nvidia-cuda-cuobjdump==13.2.51");
+        let mut cuobjdump = Command::new(program);
+        cuobjdump.arg("-res-usage").arg(&library);
+        let ours = self.ours(self.scratch.path(), &[library.to_str().unwrap()]);
+        side_by_side([ours, cuobjdump], &|| self.forget())
     }
 
     fn ours(&self, folder: &Path, arguments: &[&str]) -> Command {
