@@ -1,6 +1,5 @@
-//! The benchmark's inputs. Each pair is a folder with `base` and `head`, flat as the peer needs.
+//! Inputs made from real builds. Each pair is a folder with `base` and `head`, flat as the peer needs.
 
-use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -100,26 +99,6 @@ fn rewritten(module: &Module, suffix: &str, changed: &[ItemId]) -> String {
     text + &module.text()[done as usize..]
 }
 
-/// One file a side, of small kernels that differ from one another and keep their code.
-pub fn renamed(count: usize, scratch: &Path) -> PathBuf {
-    let pair = scratch.join(format!("renamed-{count}"));
-    for (side, function) in [("base", "forward"), ("head", "forwarded")] {
-        let mut text = String::from(".version 8.0\n.target sm_80\n.address_size 64\n");
-        let (scope, length) = ("9attention".repeat(16), function.len());
-        for number in 0..count {
-            let name = format!("_ZN{scope}{length}{function}ILi{number}EEEvPi");
-            writeln!(
-                text,
-                ".visible .entry {name}(.param .u64 out)\n{{\n.reg .b32 %r<2>;\n.reg .b64 %rd<2>;\n\
-                 ld.param.u64 %rd1, [out];\nmov.u32 %r1, {number};\nst.global.u32 [%rd1], %r1;\nret;\n}}"
-            )
-            .unwrap();
-        }
-        write(&pair.join(side).join("kernels.ptx"), &text);
-    }
-    pair
-}
-
 /// Unpacks one member of a wheel.
 pub fn library(wheel: &Path, member: &str, scratch: &Path) -> PathBuf {
     let mut archive = zip::ZipArchive::new(File::open(wheel).unwrap()).unwrap();
@@ -142,6 +121,6 @@ fn modules(folder: &Path) -> Vec<Module> {
     paths(folder).into_iter().map(read).collect()
 }
 
-fn write(path: &Path, text: &str) {
+pub fn write(path: &Path, text: &str) {
     ptxlint::files::write_whole(path, text.as_bytes()).unwrap();
 }

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod inputs;
+mod shapes;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod timing;
@@ -27,7 +28,7 @@ struct Bench {
 
 type Row = (&'static str, fn(&Bench) -> Vec<Timed>);
 
-const ROWS: [Row; 12] = [
+const ROWS: [Row; 11] = [
     ("Exact comparison of the pair", |bench| {
         bench.compare(&bench.pair, "--ptxas")
     }),
@@ -53,14 +54,9 @@ const ROWS: [Row; 12] = [
         ];
         side_by_side(commands, &|| ())
     }),
-    ("10,000 kernels, all renamed", |bench| {
-        bench.compare(&inputs::renamed(10_000, bench.scratch.path()), "--no-ptxas")
-    }),
     ("100,000 kernels, all renamed", |bench| {
-        bench.compare(
-            &inputs::renamed(100_000, bench.scratch.path()),
-            "--no-ptxas",
-        )
+        let trees = shapes::pair(shapes::renamed, 100_000, bench.scratch.path());
+        bench.compare(&trees, "--no-ptxas")
     }),
     ("Two trees of 1 GB, 1% changed", |bench| {
         let trees = inputs::large_trees(&bench.pair.join("head"), bench.scratch.path());
@@ -87,6 +83,18 @@ const ROWS: [Row; 12] = [
     }),
 ];
 
+/// Each is compared without ptxas, at this size and at a tenth of it.
+const SHAPES: [(&str, shapes::Shape, usize); 4] = [
+    ("Renamed kernels", shapes::renamed, 100_000),
+    ("Blocks in one kernel", shapes::huge_kernel, 200_000),
+    (
+        "Functions in one chain of calls",
+        shapes::deep_calls,
+        100_000,
+    ),
+    ("Files of one changed kernel", shapes::tiny_files, 30_000),
+];
+
 fn main() {
     let mut arguments = std::env::args().skip(1).filter(|word| word != "--bench");
     let corpus = arguments
@@ -95,11 +103,20 @@ fn main() {
     let words: Vec<_> = arguments.collect();
     let bench = Bench::new(Path::new(&corpus).canonicalize().unwrap());
     println!("The pair is {}.\n", bench.pair.display());
+    let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
     println!("| Work | ptxlint | Peer | Times faster | Share of memory |\n|---|---|---|---|---|");
-    for (name, run) in ROWS {
-        if words.is_empty() || words.iter().any(|word| name.contains(word)) {
-            println!("| {name} | {} |", timing::cells(&run(&bench)));
-        }
+    for (name, run) in ROWS.into_iter().filter(|row| is_wanted(row.0)) {
+        println!("| {name} | {} |", timing::cells(&run(&bench)));
+    }
+    println!("\n| Shape | Size | A tenth | The whole | Times longer | A tenth's share of memory |");
+    println!("|---|---|---|---|---|---|");
+    for (name, shape, size) in SHAPES.into_iter().filter(|row| is_wanted(row.0)) {
+        let commands = [size / 10, size].map(|size| {
+            let trees = shapes::pair(shape, size, bench.scratch.path());
+            bench.ours(&trees, &["--no-ptxas", "--baseline", "base", "head"])
+        });
+        let cells = timing::cells(&side_by_side(commands, &|| ()));
+        println!("| {name} | {size} | {cells} |");
     }
 }
 

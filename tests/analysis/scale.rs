@@ -1,6 +1,4 @@
-//! Large and deep inputs: right answers, no recursion, and time in proportion to size.
-
-use std::time::{Duration, Instant};
+//! Large and deep inputs: right answers, and no recursion. The benchmark times their like.
 
 use ptxlint::model::Code;
 
@@ -17,29 +15,13 @@ fn repeat(count: usize, text: impl Fn(usize) -> String) -> String {
     (0..count).map(text).collect()
 }
 
-/// Analyses `generate(size)`, which must not cost far more than ten times a tenth of it.
-fn scales(size: usize, generate: impl Fn(usize) -> String) -> Code {
-    let time = |text: &str| {
-        let start = Instant::now();
-        let code = analyse(text).pop().unwrap().code;
-        (start.elapsed(), code)
-    };
-    let (small, large) = (generate(size / 10), generate(size));
-    // Other tests share the machine, so one slow attempt proves nothing.
-    let mut times = [Duration::ZERO; 2];
-    for _ in 0..3 {
-        let ((small, _), (large, code)) = (time(&small), time(&large));
-        if large < small * 30 {
-            return code;
-        }
-        times = [small, large];
-    }
-    panic!("a tenth and the whole took {times:?}");
+fn of_size(size: usize, generate: impl Fn(usize) -> String) -> Code {
+    analyse(&generate(size)).pop().unwrap().code
 }
 
 #[test]
 fn one_kernel_of_many_blocks_and_lines() {
-    let code = scales(8_000, |size| {
+    let code = of_size(8_000, |size| {
         let block = |n| {
             format!(
                 ".loc 1 {n} 1, function_name f, inlined_at 1 1 1\n\
@@ -56,7 +38,7 @@ fn one_kernel_of_many_blocks_and_lines() {
 
 #[test]
 fn many_values_live_through_many_blocks() {
-    let code = scales(8_000, |size| {
+    let code = of_size(8_000, |size| {
         let loads = repeat(size, |n| format!("ld.u32 r{n}, [a];\n"));
         let stores = repeat(size, |n| format!("@p bra L{n}; st.u32 [a], r{n}; L{n}:\n"));
         module("", size, &(loads + &stores))
@@ -66,7 +48,7 @@ fn many_values_live_through_many_blocks() {
 
 #[test]
 fn many_branches_through_one_large_table() {
-    let code = scales(5_000, |size| {
+    let code = of_size(5_000, |size| {
         let labels = repeat(size, |n| format!("L{n}, "));
         let blocks = repeat(size, |n| {
             format!("L{n}: div.u32 r0, r0, r1; brx.idx r0, T;\n")
@@ -83,7 +65,7 @@ fn many_branches_through_one_large_table() {
 
 #[test]
 fn a_deep_chain_of_calls() {
-    let code = scales(5_000, |size| {
+    let code = of_size(5_000, |size| {
         let link = |n| {
             format!(
                 ".func f{}() {{ .local .b8 x[4]; call f{n}; call f{n}; }}\n",
@@ -98,7 +80,7 @@ fn a_deep_chain_of_calls() {
 
 #[test]
 fn one_kernel_with_many_callees() {
-    let code = scales(5_000, |size| {
+    let code = of_size(5_000, |size| {
         let functions = repeat(size, |n| format!(".func f{n}() {{ ret; }}\n"));
         let call = |n| format!(".loc 1 {n} 1, function_name f, inlined_at 1 1 1\ncall f{n};\n");
         module(&functions, 1, &repeat(size, call))

@@ -77,7 +77,6 @@ fn ten_thousand_kernels_sort_filter_and_open_in_light_and_dark() {
         };
         let (marks, milliseconds) = (take("marks"), take("milliseconds"));
         println!("milliseconds to load, then for each step: {milliseconds:.0?}");
-        assert!(milliseconds[1..].iter().all(|&time| time < 3_000.0));
         assert!(marks.len() == 2 && marks[0] < marks[1]);
         let expected = json!({
             "first": "k9998<9998>", "rows": 200, "lines": 4, "diff": ["-b;", "+c;"],

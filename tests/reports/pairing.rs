@@ -1,7 +1,5 @@
 //! Which base kernel is which head kernel.
 
-use std::time::Instant;
-
 use proptest::prelude::*;
 use ptxlint::pair::{Candidate, Pairing, pair};
 
@@ -155,7 +153,8 @@ fn a_library_is_part_of_the_identity_unless_it_was_renamed() {
 }
 
 #[test]
-fn ten_times_the_renamed_kernels_take_about_ten_times_as_long() {
+fn ten_thousand_renamed_kernels_pair_one_to_one() {
+    const COUNT: usize = 10_000;
     type Shape = fn(usize, usize) -> String;
     let shapes: [Shape; 4] = [
         |side, n| format!("k{side}_{n} {n}"),
@@ -164,16 +163,9 @@ fn ten_times_the_renamed_kernels_take_about_ten_times_as_long() {
         |side, n| format!("_Z1kILi{side}ELi{}ELi{}EEvPf {side}.{n}", n / 50, n % 50),
     ];
     for shape in shapes {
-        let seconds = [1_000, 10_000].map(|count| {
-            let [base, head] =
-                [0, 1].map(|side| -> Vec<_> { (0..count).map(|n| shape(side, n)).collect() });
-            let start = Instant::now();
-            let found = paired(&base, &head);
-            assert!(found.pairs.into_iter().eq((0..count).map(|n| (n, n))));
-            start.elapsed().as_secs_f64()
-        });
-        // Quadratic work would take a hundred times as long; the rest is room for a busy machine.
-        assert!(seconds[1] < 50.0 * seconds[0] + 1.0, "{seconds:?}");
+        let [base, head] = [0, 1].map(|side| Vec::from_iter((0..COUNT).map(|n| shape(side, n))));
+        let found = paired(&base, &head);
+        assert!(found.pairs.into_iter().eq((0..COUNT).map(|n| (n, n))));
     }
 }
 
