@@ -1,7 +1,7 @@
 //! The bot: fetch, compare, publish, gate.
 //!
-//! Its steps are written once, in [`bot`] and the modules that it calls. GitHub, which also stands
-//! for Gitea, and GitLab supply only what differs, through [`Forge`].
+//! Its steps are written once, in `bot` and the modules that it calls. GitHub, which also stands
+//! for Gitea, and GitLab supply only what differs, through `Forge`.
 
 mod baseline;
 mod bot;
