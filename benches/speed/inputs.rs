@@ -99,13 +99,15 @@ fn rewritten(module: &Module, suffix: &str, changed: &[ItemId]) -> String {
     text + &module.text()[done as usize..]
 }
 
-/// Unpacks one member of a wheel.
+pub const LIBRARY: &str = "library.so";
+
+/// A folder that holds one member of a wheel, as [`LIBRARY`].
 pub fn library(wheel: &Path, member: &str, scratch: &Path) -> PathBuf {
     let mut archive = zip::ZipArchive::new(File::open(wheel).unwrap()).unwrap();
-    let mut member = archive.by_name(member).unwrap();
-    let path = scratch.join("library.so");
-    std::io::copy(&mut member, &mut File::create(&path).unwrap()).unwrap();
-    path
+    let folder = tempfile::tempdir_in(scratch).unwrap().keep();
+    let mut file = File::create(folder.join(LIBRARY)).unwrap();
+    std::io::copy(&mut archive.by_name(member).unwrap(), &mut file).unwrap();
+    folder
 }
 
 fn paths(folder: &Path) -> Vec<PathBuf> {

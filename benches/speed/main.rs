@@ -26,9 +26,23 @@ struct Bench {
     search_path: OsString,
 }
 
+/// A wheel, its platform, and a library in it.
+type Library = [&'static str; 3];
+
+const BITSANDBYTES: Library = [
+    "bitsandbytes==0.50.0",
+    support::LINUX,
+    "bitsandbytes/libbitsandbytes_cuda128.so",
+];
+const NPP: Library = [
+    "nvidia-npp==13.2.0.93",
+    "manylinux_2_27_x86_64",
+    "nvidia/cu13/lib/libnppif.so.13",
+];
+
 type Row = (&'static str, fn(&Bench) -> Vec<Timed>);
 
-const ROWS: [Row; 11] = [
+const ROWS: [Row; 12] = [
     ("Exact comparison of the pair", |bench| {
         bench.compare(&bench.pair, "--ptxas")
     }),
@@ -62,16 +76,15 @@ const ROWS: [Row; 11] = [
         let trees = inputs::large_trees(&bench.pair.join("head"), bench.scratch.path());
         bench.compare(&trees, "--no-ptxas")
     }),
-    (
-        "Lint of a bitsandbytes library, against cuobjdump",
-        |bench| {
-            let wheel = support::bitsandbytes("0.50.0", support::LINUX);
-            bench.against_cuobjdump(&wheel, "bitsandbytes/libbitsandbytes_cuda128.so")
-        },
-    ),
-    ("Lint of an NPP library, against cuobjdump", |bench| {
-        let wheel = support::published("nvidia-npp==13.2.0.93", "manylinux_2_27_x86_64");
-        bench.against_cuobjdump(&wheel, "nvidia/cu13/lib/libnppif.so.13")
+    ("Reading a bitsandbytes library twice", |bench| {
+        let arguments = ["--baseline", inputs::LIBRARY, inputs::LIBRARY];
+        bench.against_cuobjdump(BITSANDBYTES, &arguments)
+    }),
+    ("Lint of that library", |bench| {
+        bench.against_cuobjdump(BITSANDBYTES, &[inputs::LIBRARY])
+    }),
+    ("Lint of an NPP library", |bench| {
+        bench.against_cuobjdump(NPP, &[inputs::LIBRARY])
     }),
     ("Two wheels", |bench| {
         let [base, head] =
@@ -157,13 +170,18 @@ impl Bench {
         [Self::ours, Self::peer].map(|program| program(self, &self.pair, &["--ptxas", "head"]))
     }
 
-    fn against_cuobjdump(&self, wheel: &Path, member: &str) -> Vec<Timed> {
-        let library = inputs::library(wheel, member, self.scratch.path());
-        let program = support::nvidia_program("cuobjdump", "nvidia-cuda-cuobjdump==13.2.51");
-        let mut cuobjdump = Command::new(program);
-        cuobjdump.arg("-res-usage").arg(&library);
-        let ours = self.ours(self.scratch.path(), &[library.to_str().unwrap()]);
-        side_by_side([ours, cuobjdump], &|| self.forget())
+    fn against_cuobjdump(&self, [wheel, platform, member]: Library, ours: &[&str]) -> Vec<Timed> {
+        let folder = inputs::library(
+            &support::published(wheel, platform),
+            member,
+            self.scratch.path(),
+        );
+        let cuobjdump = support::nvidia_program("cuobjdump", "nvidia-cuda-cuobjdump==13.2.51");
+        let commands = [
+            self.ours(&folder, ours),
+            self.command(&cuobjdump, &folder, &["-res-usage", inputs::LIBRARY]),
+        ];
+        side_by_side(commands, &|| self.forget())
     }
 
     fn ours(&self, folder: &Path, arguments: &[&str]) -> Command {
