@@ -54,7 +54,7 @@ fn of_comparison(report: &Report, kernels: &str) -> String {
     match (regressed(Finding::is_open_regression), denied) {
         (Some(open), Some(denied)) => format!("{open}, and {denied}"),
         (Some(open), None) if report.verdict == Verdict::Blocked => open,
-        (Some(open), None) => format!("{open}, but passed: regressions are not denied"),
+        (Some(open), None) => format!("{open}, but regressions are not denied"),
         (None, Some(denied)) => format!("{denied} in {kernels}"),
         (None, None) => accepted().map_or_else(
             || without_regressions(report, kernels),

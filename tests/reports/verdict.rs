@@ -23,7 +23,7 @@ fn every_format_gives_the_same_verdict() {
     #[rustfmt::skip]
     let cases = [
         (one(spill(8)), "❌", "1 of 2 kernels regressed", "error"),
-        (one(let_through.clone()), "⚠️", "1 of 2 kernels regressed, but passed: regressions are not denied", "error"),
+        (one(let_through.clone()), "⚠️", "1 of 2 kernels regressed, but regressions are not denied", "error"),
         (one(accepted(spill(8), "faster")), "☑️", "1 of 2 kernels regressed, all accepted", "note"),
         (one(division()), "✅", "no regressions in 2 kernels, 1 warning", "warning"),
         (one(denied), "❌", "1 new finding denied in 2 kernels", "error"),
