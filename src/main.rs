@@ -1,4 +1,4 @@
-/// The system's allocator and its page faults would take a sixth of a lint.
+/// The system's allocator and its page faults would add a tenth to a lint.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
