@@ -19,7 +19,7 @@ fn shaders(bytes: &[u8]) -> Vec<Shader> {
 }
 
 static BASE: LazyLock<Vec<Shader>> =
-    LazyLock::new(|| shaders(include_bytes!("../../tests/fixtures/shaders/scale.spv")));
+    LazyLock::new(|| shaders(include_bytes!("../../../tests/fixtures/shaders/scale.spv")));
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (head, policy) = (shaders(bytes), Policy::default());
